@@ -1,0 +1,1 @@
+//! Files, cache, linking and launching.

@@ -1,0 +1,1 @@
+//! Names, types, effects, patterns, borrows and kernel rules.

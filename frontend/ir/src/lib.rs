@@ -1,0 +1,1 @@
+//! The IR, its text form and its verifier.

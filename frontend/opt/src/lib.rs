@@ -1,0 +1,1 @@
+//! The analyses and passes that every back end shares.

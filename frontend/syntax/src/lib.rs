@@ -1,0 +1,1 @@
+//! Tokens, layout, the lossless tree and error recovery.
