@@ -1,1 +1,22 @@
-//! The IR, its text form and its verifier.
+//! The IR: typed, monomorphic and structured.
+//!
+//! Values are scalars, assigned once, and visible to the end of the block that defines them.
+//! Everything else, aggregates included, lives in places. Only [`InstKind::Check`],
+//! [`InstKind::Trap`] and [`Op::Allocate`] trap; any other operation that has a condition may
+//! assume it, because a check comes first.
+
+mod builder;
+mod constant;
+mod evaluate;
+mod inst;
+mod module;
+mod types;
+mod visit;
+
+pub use builder::Builder;
+pub use constant::{Constant, Image, Symbol};
+pub use evaluate::{Evaluator, Failure, Memory};
+pub use inst::*;
+pub use module::*;
+pub use types::{Type, TypeKind, Types};
+pub use visit::{walk, walk_mut};
