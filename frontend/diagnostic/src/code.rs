@@ -20,6 +20,22 @@ macro_rules! codes {
 
 codes! {
     // E00xx: syntax
+    UnexpectedToken = "E0001",
+    UnknownCharacter = "E0002",
+    BadNumber = "E0003",
+    UnclosedText = "E0004",
+    BadEscape = "E0005",
+    BadHole = "E0006",
+    UnclosedBracket = "E0007",
+    MixedIndentation = "E0008",
+    BadIndentation = "E0009",
+    NestedTooDeeply = "E0010",
+    ForeignSpelling = "E0011",
+    BracesForBlock = "E0012",
+    Semicolon = "E0013",
+    MissingToken = "E0014",
+    WrongEquals = "E0015",
+    ChainedComparison = "E0016",
 
     // E01xx: modules, names and definitions
 
@@ -43,6 +59,8 @@ codes! {
     ConstantNotStorable = "E0706",
 
     // E08xx: targets, exports and linking
+    BadTargetFile = "E0801",
+    BadAssembly = "E0802",
 
     // W0xxx: warnings
 }
