@@ -191,7 +191,7 @@ impl Parser<'_, '_> {
         if indented && self.line_starts_with_bar(floor) {
             floor = Indent { len: floor.len + 1, ..self.token().indent };
         }
-        let bare = (indented && self.token().kind != Kind::Bar).then(|| self.token().indent);
+        let bare = indented.then(|| self.token().indent);
         let mut arms = vec![];
         while !self.failed && self.token().starts_line {
             if self.token().kind == Kind::Bar && self.as_deep_as(floor) {

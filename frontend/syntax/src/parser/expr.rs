@@ -85,7 +85,8 @@ impl Parser<'_, '_> {
         use Kind::*;
         self.at_literal()
             || matches!(self.peek(), Name | OpenParen | OpenBracket | Minus | Tilde | Not | Amp)
-            || matches!(self.peek(), If | Match | Catch | Do | Loop | Asm | Raise | Bang | BadToken)
+            || matches!(self.peek(), If | Match | Catch | Do | Loop | Asm | Bang | BadToken)
+            || matches!(self.peek(), Raise | Return | Break | Continue)
     }
 
     pub(super) fn expr(&mut self) -> Expr {

@@ -105,7 +105,8 @@ impl Parser<'_, '_> {
             || self.text_at(self.pos - 1).starts_with(char::is_uppercase);
         let (first, second) = (self.token_at(self.pos + 1).kind, self.token_at(self.pos + 2).kind);
         let holds_fields = matches!(first, Kind::CloseBrace | Kind::DotDot)
-            || first.is_word() && matches!(second, Kind::Colon | Kind::Comma | Kind::CloseBrace);
+            || first.is_word() && matches!(second, Kind::Colon | Kind::Comma)
+            || self.ahead(1) == Kind::Name && self.ahead(2) == Kind::CloseBrace;
         let touches = self.touches(self.pos);
         u8::from(after_type) + u8::from(holds_fields) + u8::from(touches) >= 2
     }
