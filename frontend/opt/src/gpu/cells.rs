@@ -1,0 +1,244 @@
+//! Reads and writes scalars at byte offsets of a root, with nothing but indexing.
+//!
+//! A local or a constant becomes an array of unsigned cells. A buffer gets a view for each width
+//! that it is accessed at, so writing a byte never touches its neighbour.
+
+use super::pointees::Pointees;
+use rustc_hash::FxHashMap;
+use tine_ir::{
+    BinaryOp, Block, Builder, Constant, Global, GlobalId, Inst, InstKind, Linkage, Module, Op,
+    Place, Root, Site, Symbol, Type, TypeKind, Types, UnaryOp, Value,
+};
+
+/// A number of bytes: a `U32`, if there is one, plus a constant.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Offset {
+    pub varying: Option<Value>,
+    pub fixed: u32,
+}
+
+impl Offset {
+    pub fn plus(self, bytes: u64) -> Offset {
+        Offset { fixed: self.fixed.wrapping_add(bytes as u32), ..self }
+    }
+
+    /// Adds `index` times `stride`.
+    pub fn stepped(self, b: &mut Builder, index: Value, stride: u64) -> Offset {
+        let mut bytes = b.convert(index, Type::U32);
+        if stride != 1 {
+            bytes = b.binary_with(BinaryOp::WrapMul, bytes, stride.into());
+        }
+        let varying = self.varying.map_or(bytes, |old| b.binary(BinaryOp::WrapAdd, old, bytes));
+        Offset { varying: Some(varying), ..self }
+    }
+
+    pub fn value(self, b: &mut Builder) -> Value {
+        match self.varying {
+            Some(varying) if self.fixed == 0 => varying,
+            Some(varying) => b.binary_with(BinaryOp::WrapAdd, varying, self.fixed.into()),
+            None => b.int(Type::U32, self.fixed.into()),
+        }
+    }
+
+    fn index(self, b: &mut Builder, cell_bytes: u64) -> Value {
+        if self.varying.is_none() {
+            return b.int(Type::U32, (u64::from(self.fixed) / cell_bytes).into());
+        }
+        let bytes = self.value(b);
+        match cell_bytes.ilog2() {
+            0 => bytes,
+            shift => b.binary_with(BinaryOp::Shr, bytes, shift.into()),
+        }
+    }
+
+    /// How many bits into its cell it is.
+    fn shift(self, b: &mut Builder, cell_bytes: u64) -> Value {
+        let bytes = self.value(b);
+        let within = b.binary_with(BinaryOp::And, bytes, (cell_bytes - 1).into());
+        let bits = b.binary_with(BinaryOp::Shl, within, 3);
+        b.convert(bits, unsigned(cell_bytes))
+    }
+}
+
+pub(super) fn unsigned(bytes: u64) -> Type {
+    Type::int(bytes as u8 * 8, false)
+}
+
+/// An address in memory is its root's number plus one, above its offset; so null is zero.
+pub(super) fn tag(root: usize) -> u64 {
+    root as u64 + 1
+}
+
+pub(super) struct Cells<'a> {
+    pub module: &'a mut Module,
+    pub pointees: &'a Pointees,
+    /// The constants that have been made for any function, by their cells' size and their bytes.
+    constants: &'a mut FxHashMap<(u64, Vec<u8>), GlobalId>,
+    arrays: FxHashMap<usize, (Place, u64)>,
+    views: FxHashMap<(usize, u64), Place>,
+    /// What must run before the function's own instructions.
+    pub prologue: Block,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(
+        module: &'a mut Module,
+        pointees: &'a Pointees,
+        constants: &'a mut FxHashMap<(u64, Vec<u8>), GlobalId>,
+    ) -> Cells<'a> {
+        let (arrays, views) = Default::default();
+        Cells { module, pointees, constants, arrays, views, prologue: vec![] }
+    }
+
+    /// Gives an unsigned integer of `bytes`, at an offset that is a multiple of `align`.
+    pub fn load(
+        &mut self,
+        b: &mut Builder,
+        root: usize,
+        at: Offset,
+        bytes: u64,
+        align: u64,
+    ) -> Value {
+        let (array, cell_bytes) = self.array(b, root, align);
+        let piece_bytes = cell_bytes.min(align);
+        let mut whole = None;
+        for start in (0..bytes).step_by(piece_bytes as usize) {
+            let at = at.plus(start);
+            let cell = array.at(at.index(b, cell_bytes));
+            let mut piece = b.op(unsigned(cell_bytes), Op::Load(cell));
+            if piece_bytes < cell_bytes {
+                let shift = at.shift(b, cell_bytes);
+                let shifted = b.binary(BinaryOp::Shr, piece, shift);
+                piece = b.convert(shifted, unsigned(piece_bytes));
+            }
+            let piece = b.convert(piece, unsigned(bytes));
+            whole = Some(whole.map_or(piece, |low| {
+                let high = b.binary_with(BinaryOp::Shl, piece, (start * 8).into());
+                b.binary(BinaryOp::Or, low, high)
+            }));
+        }
+        whole.expect("a scalar has a byte")
+    }
+
+    pub fn store(&mut self, b: &mut Builder, root: usize, at: Offset, value: Value, align: u64) {
+        // An address may seem to lead to a constant, but never does when it is written through.
+        if let Root::Global(_) = self.pointees.roots[root] {
+            return;
+        }
+        let (array, cell_bytes) = self.array(b, root, align);
+        let (piece_bytes, cell_type) = (cell_bytes.min(align), unsigned(cell_bytes));
+        let bytes = self.module.types.size(b.type_of(value));
+        for start in (0..bytes).step_by(piece_bytes as usize) {
+            let at = at.plus(start);
+            let cell = array.at(at.index(b, cell_bytes));
+            let piece = match start {
+                0 => value,
+                _ => b.binary_with(BinaryOp::Shr, value, (start * 8).into()),
+            };
+            let mut piece = b.convert(piece, unsigned(piece_bytes));
+            if piece_bytes < cell_bytes {
+                self.start_as_zero(&array);
+                let shift = at.shift(b, cell_bytes);
+                let mask = b.int(cell_type, (1 << (piece_bytes * 8)) - 1);
+                let mask = b.binary(BinaryOp::Shl, mask, shift);
+                let others = b.unary(UnaryOp::Not, mask);
+                let old = b.op(cell_type, Op::Load(cell.clone()));
+                let kept = b.binary(BinaryOp::And, old, others);
+                let wide = b.convert(piece, cell_type);
+                let placed = b.binary(BinaryOp::Shl, wide, shift);
+                piece = b.binary(BinaryOp::Or, kept, placed);
+            }
+            b.push(InstKind::Store(cell, piece));
+        }
+    }
+
+    /// The array that a local has become.
+    pub fn whole(&mut self, b: &mut Builder, root: usize) -> Place {
+        self.array(b, root, 1).0
+    }
+
+    /// Part of a cell can be changed only if the rest of it is defined.
+    fn start_as_zero(&mut self, array: &Place) {
+        let zero = Inst { kind: InstKind::Zero(array.clone()), site: Site::NONE };
+        if !self.prologue.contains(&zero) {
+            self.prologue.push(zero);
+        }
+    }
+
+    /// What to index, and the size of its cells.
+    fn array(&mut self, b: &mut Builder, root: usize, align: u64) -> (Place, u64) {
+        if let Some(known) = self.arrays.get(&root) {
+            return known.clone();
+        }
+        let made = match self.pointees.roots[root] {
+            Root::Deref(buffer) => return (self.view(b, root, buffer, align), align),
+            Root::Local(local) => {
+                let (ty, cell_bytes) = self.array_type(b.body.locals[local].ty);
+                (Place::local(b.local(ty)), cell_bytes)
+            }
+            Root::Global(global) => self.constant(global),
+        };
+        self.arrays.insert(root, made.clone());
+        made
+    }
+
+    fn view(&mut self, b: &mut Builder, root: usize, buffer: Value, bytes: u64) -> Place {
+        let view = self.views.entry((root, bytes)).or_insert_with(|| {
+            let view = b.body.values.push(self.module.types.run_reference(unsigned(bytes)));
+            let kind = InstKind::Let(view, Op::BitCast(buffer));
+            self.prologue.push(Inst { kind, site: Site::NONE });
+            Place::behind(view)
+        });
+        view.clone()
+    }
+
+    fn array_type(&mut self, ty: Type) -> (Type, u64) {
+        let types = &mut self.module.types;
+        let sizes = scalar_sizes(types, ty);
+        let cell_bytes = if sizes.is_power_of_two() { sizes } else { 4 };
+        let cells = types.size(ty).div_ceil(cell_bytes).max(1);
+        (types.intern(TypeKind::Array(unsigned(cell_bytes), cells)), cell_bytes)
+    }
+
+    fn constant(&mut self, global: GlobalId) -> (Place, u64) {
+        let (ty, cell_bytes) = self.array_type(self.module.globals[global].ty);
+        let old = &self.module.globals[global];
+        let value = old.value.as_ref().expect("only constants reach a GPU");
+        let mut image = value.image(old.ty, &self.module.types);
+        for &(at, symbol) in &image.addresses {
+            if let Symbol::Global(target) = symbol {
+                let address = tag(self.pointees.number(Root::Global(target))) << 32;
+                image.bytes[at as usize..][..8].copy_from_slice(&address.to_le_bytes());
+            }
+        }
+        image.bytes.resize(self.module.types.size(ty) as usize, 0);
+        let name = format!("{}.cells.{}", old.name, self.constants.len());
+        let made =
+            self.constants.entry((cell_bytes, image.bytes)).or_insert_with_key(|(_, bytes)| {
+                let cells = bytes.chunks(cell_bytes as usize).map(|cell| {
+                    Constant::Scalar(
+                        cell.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)),
+                    )
+                });
+                self.module.globals.push(Global {
+                    name,
+                    linkage: Linkage::Internal,
+                    ty,
+                    mutable: false,
+                    value: Some(Constant::Aggregate(cells.collect())),
+                    section: None,
+                    align: cell_bytes,
+                })
+            });
+        (Place::global(*made), cell_bytes)
+    }
+}
+
+/// The sizes of the scalars in a type, which are powers of two, as a set of bits.
+fn scalar_sizes(types: &Types, ty: Type) -> u64 {
+    match types.element(ty) {
+        Some(element) => scalar_sizes(types, element),
+        None if types.is_scalar(ty) => types.size(ty),
+        None => types.fields(ty).iter().fold(0, |sizes, &field| sizes | scalar_sizes(types, field)),
+    }
+}

@@ -1,0 +1,245 @@
+//! Makes floats exact on Vulkan, which may flush subnormals, and which rounds only addition,
+//! subtraction, multiplication and conversions correctly.
+//!
+//! Those run on the device's own arithmetic when no subnormal can come into it. Everything else
+//! works on the bits: in place, or by calling the runtime's soft float.
+
+use crate::standalone::Refusal;
+use rustc_hash::FxHashMap;
+use tine_ir::{
+    BinaryOp, Block, Builder, Callee, Comparison, FuncId, InstKind, Module, Op, Place, Type,
+    UnaryOp, Value, walk,
+};
+
+/// The runtime's routines that this pass may call.
+pub const ROUTINES: &[&str] = &[
+    "__addsf3",
+    "__adddf3",
+    "__mulsf3",
+    "__muldf3",
+    "__divsf3",
+    "__divdf3",
+    "sqrtf",
+    "sqrt",
+    "fmaf",
+    "fma",
+    "floorf",
+    "floor",
+    "ceilf",
+    "ceil",
+    "truncf",
+    "trunc",
+    "__extendsfdf2",
+    "__truncdfsf2",
+    "__floatdisf",
+    "__floatdidf",
+    "__floatundisf",
+    "__floatundidf",
+];
+
+/// Whether a module needs [`ROUTINES`] lowered beside it.
+pub fn uses_floats(module: &Module) -> bool {
+    let mut found = false;
+    for body in module.functions.values().filter_map(|function| function.body.as_ref()) {
+        walk(&body.block, &mut |inst| {
+            inst.kind.each_result(|&value| found |= body.values[value].is_float());
+        });
+    }
+    found
+}
+
+pub(super) fn run(module: &mut Module) -> Result<(), Refusal> {
+    let routines = ROUTINES.iter().filter_map(|&name| Some((name, module.function_named(name)?)));
+    let mut rewriter = Rewriter { routines: routines.collect(), missing: None };
+    for function in module.functions.values_mut() {
+        let Some(body) = function.body.take() else { continue };
+        let (mut b, block) = Builder::rewrite(body);
+        rewriter.block(&mut b, block);
+        function.body = Some(b.finish());
+        if let Some(name) = rewriter.missing {
+            return Err(Refusal::new(function, &format!("the soft-float routine `{name}`")));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Format {
+    float: Type,
+    bits: Type,
+    signed: Type,
+    fraction_bits: u32,
+    bias: i128,
+}
+
+impl Format {
+    fn of(float: Type) -> Format {
+        if float == Type::F32 {
+            Format { float, bits: Type::U32, signed: Type::I32, fraction_bits: 23, bias: 127 }
+        } else {
+            Format { float, bits: Type::U64, signed: Type::I64, fraction_bits: 52, bias: 1023 }
+        }
+    }
+
+    fn pick(self, single: &'static str, double: &'static str) -> &'static str {
+        if self.float == Type::F32 { single } else { double }
+    }
+
+    fn sign(self) -> i128 {
+        (2 * self.bias + 2) << self.fraction_bits
+    }
+
+    fn magnitude(self, b: &mut Builder, value: Value) -> Value {
+        let bits = b.bit_cast(value, self.bits);
+        b.binary_with(BinaryOp::And, bits, self.sign() - 1)
+    }
+
+    fn negate(self, b: &mut Builder, value: Value) -> Value {
+        let bits = b.bit_cast(value, self.bits);
+        let bits = b.binary_with(BinaryOp::Xor, bits, self.sign());
+        b.bit_cast(bits, self.float)
+    }
+
+    /// Whether `value` is zero, or has at least this biased exponent.
+    fn is_clear_of(self, b: &mut Builder, value: Value, exponent: i128) -> Value {
+        let magnitude = self.magnitude(b, value);
+        let below = b.binary_with(BinaryOp::WrapSub, magnitude, 1);
+        b.compare_with(Comparison::Ge, below, (exponent << self.fraction_bits) - 1)
+    }
+
+    /// Whether it is a number, and an integer that orders as it does.
+    fn rank(self, b: &mut Builder, value: Value) -> (Value, Value) {
+        let magnitude = self.magnitude(b, value);
+        let infinity = (2 * self.bias + 1) << self.fraction_bits;
+        let is_number = b.compare_with(Comparison::Le, magnitude, infinity);
+        let magnitude = b.convert(magnitude, self.signed);
+        let (bits, zero) = (b.bit_cast(value, self.signed), b.int(self.signed, 0));
+        let negative = b.compare(Comparison::Lt, bits, zero);
+        let negated = b.binary(BinaryOp::WrapSub, zero, magnitude);
+        (is_number, b.select(negative, negated, magnitude))
+    }
+}
+
+struct Rewriter {
+    routines: FxHashMap<&'static str, FuncId>,
+    missing: Option<&'static str>,
+}
+
+impl Rewriter {
+    fn block(&mut self, b: &mut Builder, block: Block) {
+        for mut inst in block {
+            inst.kind.each_block_mut(|inner| {
+                let old = std::mem::take(inner);
+                *inner = b.block(|b| self.block(b, old));
+            });
+            b.site = inst.site;
+            if let InstKind::Let(value, op) = &mut inst.kind
+                && let Some(exact) = self.exact(b, b.type_of(*value), op)
+            {
+                *op = exact;
+            }
+            b.push(inst.kind);
+        }
+    }
+
+    /// What replaces `op`, unless it is right as it stands.
+    fn exact(&mut self, b: &mut Builder, ty: Type, op: &Op) -> Option<Op> {
+        if let Op::Compare(how, left, right) = *op {
+            return b.type_of(left).is_float().then(|| compare(b, how, left, right));
+        }
+        if !ty.is_float() {
+            return None;
+        }
+        let format = Format::of(ty);
+        let mut soft = |b: &mut Builder, single, double, args: &[Value]| {
+            self.call(b, ty, format.pick(single, double), args)
+        };
+        let result = match *op {
+            Op::Unary(UnaryOp::Neg, x) => format.negate(b, x),
+            Op::Unary(UnaryOp::Abs, x) => format.magnitude(b, x),
+            Op::Unary(UnaryOp::Sqrt, x) => soft(b, "sqrtf", "sqrt", &[x]),
+            Op::Unary(UnaryOp::Floor, x) => soft(b, "floorf", "floor", &[x]),
+            Op::Unary(UnaryOp::Ceil, x) => soft(b, "ceilf", "ceil", &[x]),
+            Op::Unary(UnaryOp::Trunc, x) => soft(b, "truncf", "trunc", &[x]),
+            Op::Fma(x, y, z) => soft(b, "fmaf", "fma", &[x, y, z]),
+            Op::Binary(BinaryOp::Div, x, y) => soft(b, "__divsf3", "__divdf3", &[x, y]),
+            Op::Binary(how @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), x, y) => {
+                // Above these, a product is normal, and a sum is a multiple of the least normal.
+                let exponent = match how {
+                    BinaryOp::Mul => (format.bias + 1) / 2,
+                    _ => i128::from(format.fraction_bits) + 1,
+                };
+                let clear = [x, y].map(|operand| format.is_clear_of(b, operand, exponent));
+                let safe = b.binary(BinaryOp::And, clear[0], clear[1]);
+                either(b, safe, ty, op.clone(), |b| match how {
+                    BinaryOp::Mul => soft(b, "__mulsf3", "__muldf3", &[x, y]),
+                    _ => {
+                        let y = if how == BinaryOp::Sub { format.negate(b, y) } else { y };
+                        soft(b, "__addsf3", "__adddf3", &[x, y])
+                    }
+                })
+            }
+            Op::Convert(x) if b.type_of(x).is_float() && b.type_of(x) != ty => {
+                let from = Format::of(b.type_of(x));
+                let least_single = from.bias - Format::of(Type::F32).bias + 1;
+                let safe = from.is_clear_of(b, x, least_single);
+                either(b, safe, ty, op.clone(), |b| soft(b, "__truncdfsf2", "__extendsfdf2", &[x]))
+            }
+            // Drivers convert 64 bits in steps, and some round at each.
+            Op::Convert(x) if matches!(b.type_of(x), Type::I64 | Type::U64) => {
+                let wide = b.type_of(x);
+                let short = b.convert(x, Type::int(32, wide.is_signed()));
+                let back = b.convert(short, wide);
+                let safe = b.compare(Comparison::Eq, x, back);
+                either(b, safe, ty, Op::Convert(short), |b| match wide.is_signed() {
+                    true => soft(b, "__floatdisf", "__floatdidf", &[x]),
+                    false => soft(b, "__floatundisf", "__floatundidf", &[x]),
+                })
+            }
+            _ => return None,
+        };
+        Some(Op::BitCast(b.bit_cast(result, format.bits)))
+    }
+
+    fn call(&mut self, b: &mut Builder, ty: Type, name: &'static str, args: &[Value]) -> Value {
+        let result = b.body.values.push(ty);
+        match self.routines.get(name) {
+            Some(&routine) => b.push(InstKind::Call {
+                result: Some(result),
+                callee: Callee::Direct(routine),
+                args: args.to_vec(),
+            }),
+            None => self.missing = Some(name),
+        }
+        result
+    }
+}
+
+fn either(
+    b: &mut Builder,
+    safe: Value,
+    ty: Type,
+    native: Op,
+    soft: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
+    let result = Place::local(b.local(ty));
+    let then = b.block(|b| {
+        let value = b.op(ty, native);
+        b.push(InstKind::Store(result.clone(), value));
+    });
+    let otherwise = b.block(|b| {
+        let value = soft(b);
+        b.push(InstKind::Store(result.clone(), value));
+    });
+    b.push(InstKind::If { condition: safe, then, otherwise });
+    b.op(ty, Op::Load(result))
+}
+
+fn compare(b: &mut Builder, how: Comparison, left: Value, right: Value) -> Op {
+    let format = Format::of(b.type_of(left));
+    let ((left_is_number, left), (right_is_number, right)) =
+        (format.rank(b, left), format.rank(b, right));
+    let ordered = b.binary(BinaryOp::And, left_is_number, right_is_number);
+    let holds = b.compare(how, left, right);
+    Op::Select(ordered, holds, b.int(Type::BOOL, (how == Comparison::Ne).into()))
+}

@@ -1,0 +1,23 @@
+//! The launch buffer: `U32` words, which the host zeroes. These are their indices.
+
+/// Three words: how many groups to dispatch, as `vkCmdDispatchIndirect` reads them.
+pub const DISPATCH: u32 = 0;
+/// Stays zero, which a driver's compiler can't know.
+pub(super) const ZERO: u32 = 3;
+/// Three words: the threads along each axis of the grid.
+pub(super) const THREADS: u32 = 4;
+/// Zero until `prepare` has passed, then one of the values below.
+pub const STATUS: u32 = 7;
+/// Three words: the groups along each axis of the grid.
+pub(super) const GROUPS: u32 = 8;
+pub(super) const TOTAL_GROUPS: u32 = 11;
+/// From here on, one word for each trap.
+pub const MARKS: u32 = 12;
+
+pub const READY: u32 = 1;
+/// The grid, rounded up to whole groups, has more than [`MAX_THREADS`].
+pub const TOO_LARGE: u32 = 2;
+/// The driver ended a loop early, so neither the buffers nor the marks mean anything.
+pub const CUT_SHORT: u32 = 3;
+
+pub const MAX_THREADS: u32 = 1 << 31;
