@@ -13,7 +13,7 @@ use toml::Spanned;
 pub const FORMAT: i64 = 1;
 
 /// Room for an exception's frame and for reporting a trap.
-const SMALLEST_STACK: u64 = 512;
+const SMALLEST_STACK: u64 = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileError {
@@ -120,14 +120,20 @@ impl Target {
         };
         if !(1..=FORMAT).contains(format.get_ref()) {
             let found = format.get_ref();
-            return refuse(&format, format!("this release reads format {FORMAT}, not format {found}"));
+            return refuse(
+                &format,
+                format!("this release reads format {FORMAT}, not format {found}"),
+            );
         }
         let file: File = toml::from_str(text)?;
         let (arch, os) = architecture(&file.triple)?;
         let board = match (os, &file.board, file.memory.keys().next()) {
             (Os::None, Some(board), _) => Some(read_board(board, &file.memory, arch, folder)?),
             (Os::None, None, _) => {
-                return refuse(&file.triple, "a target with no operating system needs a `[board]` table");
+                return refuse(
+                    &file.triple,
+                    "a target with no operating system needs a `[board]` table",
+                );
             }
             (Os::Linux, Some(board), _) => return refuse(board, "a Linux target has no `[board]`"),
             (Os::Linux, _, Some(name)) => return refuse(name, "a Linux target has no `[memory]`"),
@@ -193,17 +199,25 @@ fn read_board(
 ) -> Result<Board, FileError> {
     let mut regions: Vec<Region> = vec![];
     for (name, RegionTable { origin, size }) in memory {
-        let region = Region { name: word(name, "_")?, origin: origin.get_ref().0, size: size.get_ref().0 };
+        let region =
+            Region { name: word(name, "_")?, origin: origin.get_ref().0, size: size.get_ref().0 };
         if !region.name.starts_with(|c: char| c.is_ascii_lowercase()) {
             return refuse(name, "a region's name starts with a lower-case letter");
         }
-        if region.size == 0 || end(&region) > 1 << (arch.pointer_bytes() * 8) {
-            return refuse(size, "a region can't be empty, or reach past the last address");
+        if region.size == 0 || end(&region) >= 1 << (arch.pointer_bytes() * 8) {
+            return refuse(size, "a region can't be empty, or reach the last address");
         }
-        if !region.origin.is_multiple_of(16) {
-            return refuse(origin, "a region starts at a multiple of 16");
+        // The guard below `ram` must be one that a memory protection unit can describe.
+        let alignment = if region.name == "ram" { 1024 } else { 16 };
+        if !region.origin.is_multiple_of(alignment) {
+            return refuse(
+                origin,
+                format!("`{}` must start at a multiple of {alignment}", region.name),
+            );
         }
-        let overlaps = |other: &&Region| u128::from(other.origin.max(region.origin)) < end(other).min(end(&region));
+        let overlaps = |other: &&Region| {
+            u128::from(other.origin.max(region.origin)) < end(other).min(end(&region))
+        };
         if let Some(other) = regions.iter().find(overlaps) {
             return refuse(origin, format!("`{}` overlaps `{}`", region.name, other.name));
         }
@@ -221,7 +235,10 @@ fn read_board(
     let cores = cores.as_ref().map_or(1, |cores| *cores.get_ref());
     let stack_size = stack.get_ref().0;
     if stack_size < SMALLEST_STACK || !stack_size.is_multiple_of(16) {
-        return refuse(stack, format!("a stack is a multiple of 16 bytes, and at least {SMALLEST_STACK}"));
+        return refuse(
+            stack,
+            format!("a stack is a multiple of 16 bytes, and at least {SMALLEST_STACK}"),
+        );
     }
     if stack_size.saturating_mul(cores.into()) >= ram.size {
         return refuse(stack, "the stacks, one for each core, leave no room in `ram`");
@@ -248,11 +265,14 @@ fn read_runner(table: RunTable) -> Result<Runner, FileError> {
     let words = table.command.get_ref();
     for word in words {
         // Every `{name}` is reserved, so that a later placeholder can't change an older file.
-        let names = word.get_ref().split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let names =
+            word.get_ref().split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
         for name in names.filter(|name| !name.is_empty()) {
-            let known = [Runner::IMAGE, Runner::STATUS_FILE].contains(&format!("{{{name}}}").as_str());
+            let known =
+                [Runner::IMAGE, Runner::STATUS_FILE].contains(&format!("{{{name}}}").as_str());
             if !known && name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
-                let message = format!("`{{{name}}}` is not `{}` or `{}`", Runner::IMAGE, Runner::STATUS_FILE);
+                let message =
+                    format!("`{{{name}}}` is not `{}` or `{}`", Runner::IMAGE, Runner::STATUS_FILE);
                 return refuse(word, message);
             }
         }
@@ -267,7 +287,10 @@ fn read_runner(table: RunTable) -> Result<Runner, FileError> {
 impl From<toml::de::Error> for FileError {
     fn from(error: toml::de::Error) -> FileError {
         let message = error.message().replace("unknown field", "unknown key");
-        FileError { message: message.replace("missing field", "missing key"), bytes: error.span().unwrap_or(0..0) }
+        FileError {
+            message: message.replace("missing field", "missing key"),
+            bytes: error.span().unwrap_or(0..0),
+        }
     }
 }
 

@@ -133,7 +133,9 @@ impl Target {
 
     /// Whether this machine runs the target's programs with no emulator.
     pub fn is_host(&self) -> bool {
-        self.os == Os::Linux && cfg!(target_os = "linux") && self.arch.name() == std::env::consts::ARCH
+        self.os == Os::Linux
+            && cfg!(target_os = "linux")
+            && self.arch.name() == std::env::consts::ARCH
     }
 }
 
@@ -144,6 +146,13 @@ impl Board {
 
     pub fn ram(&self) -> &Region {
         self.region("ram").expect("a file without `ram` is refused")
+    }
+
+    /// The size of the protected range below each stack: a power of two, and aligned to its size.
+    /// Where there is flash, the first stack starts `ram`, and so its guard costs no memory.
+    pub fn stack_guard(&self) -> u64 {
+        let lowest_stack = if self.region("flash").is_some() { self.ram().origin } else { 0 };
+        1 << lowest_stack.trailing_zeros().min(16)
     }
 
     /// Where code and constants go.
@@ -167,7 +176,8 @@ impl Runner {
     pub fn words(&self, image: &str, status_file: &str) -> Vec<String> {
         let fill = |word: &String| {
             let parts = word.split(Runner::IMAGE);
-            let parts: Vec<_> = parts.map(|part| part.replace(Runner::STATUS_FILE, status_file)).collect();
+            let parts: Vec<_> =
+                parts.map(|part| part.replace(Runner::STATUS_FILE, status_file)).collect();
             parts.join(image)
         };
         self.command.iter().map(fill).collect()

@@ -1,0 +1,28 @@
+//! The pipe between `tine` and `tine-llvm`.
+
+use crate::Llvm;
+use std::io::{self, Read, Write};
+use tine_backend::{Artifact, Backend, Error, Request};
+use tine_ir::Module;
+
+/// Blocks nest as deeply as the source's expressions, and LLVM recurses too.
+const STACK: usize = 512 << 20;
+
+/// Reads a `(Request, Module)` and writes a `Result<Artifact, Error>`, both in postcard's form.
+pub fn serve(mut input: impl Read, mut output: impl Write) -> io::Result<()> {
+    let mut question = vec![];
+    input.read_to_end(&mut question)?;
+    let worker = std::thread::Builder::new().stack_size(STACK).spawn(move || answer(&question))?;
+    let answer =
+        worker.join().unwrap_or_else(|_| Err(Error::Internal("the LLVM back end panicked".into())));
+    output.write_all(&postcard::to_stdvec(&answer).map_err(io::Error::other)?)?;
+    output.flush()
+}
+
+fn answer(question: &[u8]) -> Result<Artifact, Error> {
+    let (request, module): (Request, Module) = postcard::from_bytes(question).map_err(|error| {
+        Error::Internal(format!("`tine` and `tine-llvm` may be from different builds: {error}"))
+    })?;
+    let module = tine_ir::verify(module).map_err(|error| Error::Internal(error.to_string()))?;
+    Llvm.compile(&module, &request)
+}
