@@ -10,7 +10,9 @@ mod constant;
 mod evaluate;
 mod inst;
 mod module;
+mod text;
 mod types;
+mod verify;
 mod visit;
 
 pub use builder::Builder;
@@ -18,5 +20,7 @@ pub use constant::{Constant, Image, Symbol};
 pub use evaluate::{Evaluator, Failure, Memory};
 pub use inst::*;
 pub use module::*;
+pub use text::{ParseError, parse};
 pub use types::{Type, TypeKind, Types};
+pub use verify::{Verified, VerifyError, verify};
 pub use visit::{walk, walk_mut};

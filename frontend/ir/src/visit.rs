@@ -1,8 +1,6 @@
 //! Walks over instructions, written once for shared and for mutable access.
 
-use crate::{
-    AsmOperand, Block, Callee, Inst, InstKind, Op, Place, Reason, Root, Step, Value,
-};
+use crate::{AsmOperand, Block, Callee, Inst, InstKind, Op, Place, Reason, Root, Step, Value};
 
 macro_rules! visitors {
     ($walk:ident, $block:ident, $place:ident, $operand:ident, $result:ident, $($mut:tt)?) => {
@@ -184,6 +182,16 @@ visitors!(walk, each_block, each_place, each_operand, each_result,);
 visitors!(walk_mut, each_block_mut, each_place_mut, each_operand_mut, each_result_mut, mut);
 
 impl InstKind {
+    /// The label that it gives to its block.
+    pub fn label(&self) -> Option<crate::Label> {
+        match self {
+            InstKind::Scope { label, .. }
+            | InstKind::Loop { label, .. }
+            | InstKind::For { label, .. } => Some(*label),
+            _ => None,
+        }
+    }
+
     /// Whether it must be the last of its block.
     pub fn is_terminator(&self) -> bool {
         matches!(

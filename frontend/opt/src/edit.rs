@@ -1,0 +1,73 @@
+//! What passes share for rewriting bodies.
+
+use tine_ir::{Block, Body, Builder, Function, InstKind, Module, Signature, walk};
+
+/// Lends out each body in turn, so that the module can be read and added to meanwhile.
+pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &mut Body)) {
+    for id in module.functions.keys() {
+        if let Some(mut body) = module.functions[id].body.take() {
+            edit(module, &mut body);
+            module.functions[id].body = Some(body);
+        }
+    }
+}
+
+pub(crate) fn contains(block: &Block, wanted: impl Fn(&InstKind) -> bool) -> bool {
+    let mut found = false;
+    walk(block, &mut |inst| found |= wanted(&inst.kind));
+    found
+}
+
+/// Hands each `wanted` instruction to `write`, inner ones first, to push what stands in its place.
+pub(crate) fn replace(
+    body: &mut Body,
+    wanted: impl Fn(&InstKind) -> bool,
+    mut write: impl FnMut(&mut Builder, InstKind),
+) {
+    fn visit(
+        builder: &mut Builder,
+        block: Block,
+        wanted: &impl Fn(&InstKind) -> bool,
+        write: &mut impl FnMut(&mut Builder, InstKind),
+    ) {
+        for mut inst in block {
+            inst.kind.each_block_mut(|inner| {
+                let old = std::mem::take(inner);
+                *inner = builder.block(|builder| visit(builder, old, wanted, write));
+            });
+            builder.site = inst.site;
+            if wanted(&inst.kind) { write(builder, inst.kind) } else { builder.push(inst.kind) }
+        }
+    }
+
+    if contains(&body.block, &wanted) {
+        let (mut builder, block) = Builder::rewrite(std::mem::take(body));
+        visit(&mut builder, block, &wanted, &mut write);
+        *body = builder.finish();
+    }
+}
+
+/// A function that a pass makes, whose body `write` fills.
+pub(crate) fn helper(
+    name: String,
+    signature: Signature,
+    write: impl FnOnce(&mut Builder),
+) -> Function {
+    let mut builder = Builder::new(&signature);
+    write(&mut builder);
+    let mut function = Function::new(name, signature);
+    function.attributes.library = true;
+    function.body = Some(builder.finish());
+    function
+}
+
+pub(crate) fn drop_guarantees(module: &mut Module) {
+    each_body(module, |_, body| drop_guarantees_in(body));
+}
+
+pub(crate) fn drop_guarantees_in(body: &mut Body) {
+    let wanted = |kind: &InstKind| matches!(kind, InstKind::Guaranteed { .. });
+    replace(body, wanted, |builder, mut kind| {
+        kind.each_block_mut(|inner| builder.append(std::mem::take(inner)));
+    });
+}

@@ -1,0 +1,72 @@
+//! The list of passes for each destination.
+
+use crate::{Expand, edit, expand, heap, launch, prune, traps};
+use tine_ir::{Module, Verified, VerifyError, verify};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Destination {
+    /// A back end that does little optimising of its own.
+    QuickCpu,
+    OptimisedCpu,
+    /// Calls are inlined; checks, traps and sites stay.
+    Gpu,
+    /// Checks, traps, sites, counts and allocation stay.
+    ExportedC,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub destination: Destination,
+    /// Without it, only the passes that back ends need are run.
+    pub optimise: bool,
+    pub atomic_counts: bool,
+    pub expand: Expand,
+}
+
+impl Options {
+    pub fn new(destination: Destination) -> Options {
+        Options { destination, optimise: true, atomic_counts: false, expand: Expand::default() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    /// Takes the names that must stay, besides the exported ones.
+    pub run: fn(&mut Module, &[&str], &Options),
+}
+
+pub fn passes(options: &Options) -> Vec<Pass> {
+    let gpu = options.destination == Destination::Gpu;
+    let cpu = matches!(options.destination, Destination::QuickCpu | Destination::OptimisedCpu);
+    let mut list = vec![];
+    let mut add = |wanted: bool, name, run| list.extend(wanted.then_some(Pass { name, run }));
+
+    add(true, "drop-guarantees", |module, _, _| edit::drop_guarantees(module));
+    add(!gpu, "lower-launches", |module, _, _| launch::lower_launches(module));
+    add(options.expand != Expand::default(), "expand", |module, _, options| {
+        expand::expand(module, options.expand);
+    });
+    add(cpu, "lower-counts", |module, _, options| {
+        heap::lower_counts(module, options.atomic_counts)
+    });
+    add(cpu, "lower-allocation", |module, _, _| heap::lower_allocation(module));
+    add(cpu, "lower-traps", |module, _, _| traps::lower_traps(module));
+    add(true, "prune", |module, roots, _| prune::prune(module, roots));
+    list
+}
+
+/// Runs the passes, showing `after_pass` each one's name and result. Functions and globals are
+/// renumbered, so find them by name afterwards.
+pub fn run(
+    mut module: Module,
+    roots: &[&str],
+    options: &Options,
+    after_pass: &mut dyn FnMut(&str, &Module),
+) -> Result<Verified, VerifyError> {
+    for pass in passes(options) {
+        (pass.run)(&mut module, roots, options);
+        after_pass(pass.name, &module);
+    }
+    verify(module)
+}
