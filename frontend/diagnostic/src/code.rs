@@ -44,10 +44,23 @@ codes! {
     // E03xx: effects
 
     // E04xx: patterns
+    MissingCase = "E0401",
+    PatternMayFail = "E0402",
+    MatchTooComplex = "E0403",
 
     // E05xx: borrows
+    OverlappingBorrow = "E0501",
+    ChangedWhileBorrowed = "E0502",
+    SliceOutlivesBase = "E0503",
+    ProcCapturesBorrow = "E0504",
+    ProcChangesCapture = "E0505",
+    SequenceUsedTwice = "E0506",
+    FieldHasNoAddress = "E0507",
+    HandleChanged = "E0508",
+    StaticCellCopied = "E0509",
 
     // E06xx: kernels and hardware
+    ThreadsMayRace = "E0650",
 
     // E07xx: after instantiation
     NotBuiltYet = "E0700",
@@ -57,12 +70,19 @@ codes! {
     ConstantCycle = "E0704",
     ConstantUnfinished = "E0705",
     ConstantNotStorable = "E0706",
+    DuplicateSymbol = "E0707",
+    NotOneAccess = "E0708",
 
     // E08xx: targets, exports and linking
     BadTargetFile = "E0801",
     BadAssembly = "E0802",
+    NotExpressibleInC = "E0850",
+    CNameClash = "E0851",
+    NotForCranelift = "E0820",
 
     // W0xxx: warnings
+    CompiledByLlvm = "W0820",
+    UnreachableArm = "W0401",
 }
 
 impl Code {

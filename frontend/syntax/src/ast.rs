@@ -340,7 +340,7 @@ pub enum ExprKind {
     Repeat(Box<Expr>, Box<Expr>),
     /// `P{x: 1, y}`, where `y` has become `y: y`.
     Record {
-        path: Path,
+        path: Box<Path>,
         fields: Vec<(Name, Expr)>,
     },
     /// A field, a method, a tuple's `0`, or a name inside a module or a type.

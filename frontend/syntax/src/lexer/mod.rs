@@ -81,8 +81,8 @@ pub(crate) fn lex(text: &str, report: &mut Report) -> Lexed {
 
 /// The kind and the length of the first comment or run of spacing in a gap between tokens.
 pub(crate) fn trivia(gap: &str) -> (Kind, usize) {
-    if gap.starts_with("/*") {
-        return (Kind::Comment, gap[2..].find("*/").map_or(gap.len(), |end| end + 4));
+    if let Some(comment) = gap.strip_prefix("/*") {
+        return (Kind::Comment, comment.find("*/").map_or(gap.len(), |end| end + 4));
     }
     if gap.starts_with(['/', '#']) {
         let line = gap.split('\n').next().unwrap_or(gap).trim_end_matches('\r');

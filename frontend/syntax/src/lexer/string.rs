@@ -175,7 +175,7 @@ impl Lexer<'_, '_> {
     fn unescape(&mut self, mut range: Range<usize>, bytes: bool, value: &mut Vec<u8>) {
         while let Some(plain) = self.text[range.clone()].find('\\') {
             let start = range.start + plain;
-            value.extend_from_slice(self.text[range.start..start].as_bytes());
+            value.extend_from_slice(&self.text.as_bytes()[range.start..start]);
             let (meaning, len) = escape(&self.text[start..range.end]);
             range.start = start + len;
             let is_byte = self.text[start..].starts_with("\\x");
@@ -192,7 +192,7 @@ impl Lexer<'_, '_> {
                 None => self.bad_escape(start..range.start),
             }
         }
-        value.extend_from_slice(self.text[range].as_bytes());
+        value.extend_from_slice(&self.text.as_bytes()[range]);
     }
 
     fn bad_escape(&mut self, bytes: Range<usize>) {

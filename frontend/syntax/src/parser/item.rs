@@ -82,7 +82,8 @@ impl Parser<'_, '_> {
         let public = self.eat(Kind::Pub).then(|| self.last_span());
         let (node, mut item) = self.item(owner, &mut attributes);
         self.semicolon();
-        if !self.token().starts_line && !(in_brackets && self.at(Kind::CloseBrace)) {
+        let ends = self.token().starts_line || in_brackets && self.at(Kind::CloseBrace);
+        if !ends {
             self.unexpected_tail();
         } else if self.at_block() && !self.at_definition() {
             self.stray_line();

@@ -163,6 +163,10 @@ impl Parser<'_, '_> {
             if !items.is_empty() && (!self.separator() || at_end(self)) {
                 break;
             }
+            // Most lists are short, and memory is most of what parsing costs.
+            if items.capacity() == 0 {
+                items.reserve_exact(2);
+            }
             items.push(item(self));
         }
         items

@@ -34,12 +34,14 @@ impl Parser<'_, '_> {
                 Kind::OpenBracket => {
                     (Kind::IndexExpr, ExprKind::Index(Box::new(base), self.indices()))
                 }
-                Kind::OpenBrace => match self.at_fields().then(|| base.to_path()).flatten() {
-                    Some(path) => {
-                        (Kind::RecordExpr, ExprKind::Record { path, fields: self.fields() })
+                Kind::OpenBrace => {
+                    match self.at_fields().then(|| base.to_path()).flatten().map(Box::new) {
+                        Some(path) => {
+                            (Kind::RecordExpr, ExprKind::Record { path, fields: self.fields() })
+                        }
+                        None => return base,
                     }
-                    None => return base,
-                },
+                }
                 _ if self.at_foreign_postfix() => (Kind::Error, self.foreign_postfix(base)),
                 _ => return base,
             };
