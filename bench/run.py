@@ -1,0 +1,31 @@
+#!/usr/bin/env python3
+"""Measures Tine beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import build_time
+import run_time
+from measure import ROOT, Bench, run
+
+SUITES = {"run": run_time.measure, "build": build_time.measure}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", choices=SUITES, action="append", help="default: all")
+    parser.add_argument("--only", action="append", default=[], help="one program of a suite")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--tine", type=Path, help="default: build this checkout for release")
+    options = parser.parse_args()
+    if not options.tine:
+        run(["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml"])
+    tine = (options.tine or ROOT / "target" / "release" / "tine").resolve()
+    for suite in options.suite or SUITES:
+        with tempfile.TemporaryDirectory() as scratch:
+            SUITES[suite](Bench(tine, Path(scratch), options.rounds, options.only))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+//! How arguments, results and failures cross a call.
+
+use crate::lowerer::Lowerer;
+use crate::repr::Class;
+use tine_check::def::{DefId, FunctionKind};
+use tine_check::ty::{Effects, FnTy, ParamTy, Ty, TyKind};
+use tine_diagnostic::Code;
+use tine_ir::{Access, Param, Signature, Type};
+
+/// The only function of `std` that isn't told where it was called from.
+pub const TRAP_REPORT: &str = "std.runtime.trap.report";
+
+/// The status of a call that was left because one of its blocks jumped out through it.
+pub const ABANDONED: u32 = u32::MAX;
+
+/// The IR's parameters are, in order: the context, if any; the source's; the result, if it is
+/// `result_by_address`; one for each failure that has a value; and the caller's site, if wanted.
+#[derive(Clone)]
+pub struct Abi {
+    /// Concrete, and with no `Seq` as its result: a generator takes a block to yield to.
+    pub ty: FnTy,
+    pub signature: Signature,
+    /// The parameters that the callee releases, so that it can change them in place.
+    pub owned: Vec<bool>,
+    pub convention: Convention,
+    pub result_by_address: bool,
+    /// It returns 0, the position of a failure counted from 1, or [`ABANDONED`].
+    pub has_status: bool,
+    pub may_be_abandoned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    Plain,
+    /// Also takes the site to report traps at.
+    Sited,
+    /// A block's code: takes a pointer to its captures first.
+    Block,
+    /// A `Proc`'s code: takes its cell first, and a site.
+    Proc,
+    C,
+}
+
+impl Convention {
+    pub fn has_context(self) -> bool {
+        matches!(self, Convention::Block | Convention::Proc)
+    }
+
+    pub fn has_site(self) -> bool {
+        matches!(self, Convention::Sited | Convention::Proc)
+    }
+}
+
+/// The type of a block that takes one value and gives nothing.
+pub fn sink_of(element: Ty) -> FnTy {
+    FnTy {
+        params: vec![ParamTy { ty: element, by_mut_ref: false }],
+        result: Ty::unit(),
+        effects: Effects::default(),
+    }
+}
+
+/// A block's type as it is called through a pointer. A `Seq` is a block that is given a sink.
+pub fn code_type(ty: Ty) -> FnTy {
+    match ty.kind() {
+        TyKind::Block(function) => FnTy { effects: Effects::default(), ..function.clone() },
+        TyKind::Seq(_) => FnTy { params: vec![], result: ty, effects: Effects::default() },
+        other => unreachable!("`{other:?}` is no block"),
+    }
+}
+
+impl Lowerer<'_> {
+    pub fn concrete_function(&mut self, function: &FnTy, args: &[Ty]) -> FnTy {
+        function.map(&mut |ty| self.concrete(ty, args))
+    }
+
+    pub fn abi_of(&mut self, def: DefId, args: &[Ty]) -> Abi {
+        let program = self.program;
+        let (signature, attributes) = (program.signature(def), program.attributes(def));
+        let ty = self.concrete_function(&signature.ty, args);
+        if signature.kind == FunctionKind::Extern || attributes.export.is_some() || attributes.naked {
+            let mut abi = self.c_abi(ty);
+            abi.signature.fixed_params = signature.variadic.then_some(abi.ty.params.len() as u32);
+            return abi;
+        }
+        let is_sited = program.is_std(def)
+            && signature.kind == FunctionKind::Plain
+            && attributes.interrupt.is_none()
+            && program.path(def) != TRAP_REPORT;
+        let mut abi = self.abi(ty, if is_sited { Convention::Sited } else { Convention::Plain });
+        let counted = |this: &mut Self, param: &ParamTy| !param.by_mut_ref && this.repr(param.ty).counted;
+        if abi.ty.params.iter().any(|param| counted(self, param))
+            && let Some(body) = self.body(def)
+        {
+            let usage = self.usage(def, body);
+            for (index, local) in body.params.iter().enumerate() {
+                let param = abi.ty.params[index];
+                abi.owned[index] = usage.becomes_variable.contains(local)
+                    && counted(self, &param)
+                    && !self.reach(param.ty).handle;
+            }
+        }
+        abi
+    }
+
+    pub fn abi(&mut self, mut ty: FnTy, convention: Convention) -> Abi {
+        if let TyKind::Seq(element) = ty.result.kind() {
+            let sink = Ty::new(TyKind::Block(sink_of(*element)));
+            ty.params.push(ParamTy { ty: sink, by_mut_ref: false });
+            ty.result = Ty::unit();
+        }
+        let mut params = vec![];
+        if convention.has_context() {
+            params.push(Param::plain(Type::PTR));
+        }
+        ty.params.iter().for_each(|&param| self.spread(param, &mut params));
+        let may_be_abandoned = convention == Convention::Block
+            || ty.params.iter().any(|param| self.repr(param.ty).class == Class::Code);
+        let has_status = may_be_abandoned || !ty.effects.fails.is_empty();
+        let result = self.repr(ty.result);
+        let result_by_address = match result.class {
+            Class::Nothing => false,
+            Class::Scalar => has_status,
+            _ => true,
+        };
+        if result_by_address {
+            params.push(Param { ty: self.reference_to(ty.result), access: Access::Out });
+        }
+        for &error in &ty.effects.fails {
+            if self.repr(error).class != Class::Nothing {
+                params.push(Param { ty: self.reference_to(error), access: Access::Out });
+            }
+        }
+        if convention.has_site() {
+            params.push(Param::plain(Type::SITE));
+        }
+        let result = if has_status { Some(Type::U32) } else { (result.class == Class::Scalar).then_some(result.ir) };
+        Abi {
+            owned: vec![false; ty.params.len()],
+            ty,
+            signature: Signature { params, result, ..Signature::default() },
+            convention,
+            result_by_address,
+            has_status,
+            may_be_abandoned,
+        }
+    }
+
+    /// Adds the IR parameters that stand for one of the source's.
+    pub fn spread(&mut self, param: ParamTy, params: &mut Vec<Param>) {
+        let repr = self.repr(param.ty);
+        let shared = if self.changes_in_place(param.ty) { Access::Unknown } else { Access::Shared };
+        match (repr.class, param.ty.kind()) {
+            (_, TyKind::Slice { element, mutable }) => {
+                let access = if *mutable { Access::Exclusive } else { shared };
+                params.push(Param { ty: self.run_of(*element), access });
+                params.push(Param::plain(self.module.types.word()));
+            }
+            _ if param.by_mut_ref => {
+                params.push(Param { ty: self.reference_to(param.ty), access: Access::Exclusive });
+            }
+            (Class::Nothing, _) => {}
+            (Class::Scalar, _) => params.push(Param::plain(repr.ir)),
+            (Class::Code, _) => params.extend([Param::plain(Type::PTR); 2]),
+            _ => params.push(Param { ty: self.reference_to(param.ty), access: shared }),
+        }
+    }
+
+    pub fn c_abi(&mut self, ty: FnTy) -> Abi {
+        let mut params = vec![];
+        for param in &ty.params {
+            let by_address = param.by_mut_ref || self.repr(param.ty).class == Class::Slice;
+            params.push(Param::plain(if by_address { Type::PTR } else { self.c_scalar(param.ty) }));
+        }
+        let has_result = self.repr(ty.result).class != Class::Nothing;
+        let result = has_result.then(|| self.c_scalar(ty.result));
+        Abi {
+            owned: vec![false; ty.params.len()],
+            ty,
+            signature: Signature { params, result, c_convention: true, fixed_params: None },
+            convention: Convention::C,
+            result_by_address: false,
+            has_status: false,
+            may_be_abandoned: false,
+        }
+    }
+
+    pub fn c_scalar(&mut self, ty: Ty) -> Type {
+        let repr = self.repr(ty);
+        if repr.class == Class::Scalar {
+            return repr.ir;
+        }
+        let message = format!("`{}` can't be passed by value to or from C yet", self.program.type_name(ty));
+        self.error(Code::NotBuiltYet, message, "pass numbers and pointers");
+        self.gave_up = true;
+        Type::PTR
+    }
+}

@@ -1,0 +1,408 @@
+//! Expressions. Each kind is written either as a borrowed value or straight into a place.
+
+use super::env::Env;
+use super::sequence::Sequence;
+use super::{Flow, Val, Writer};
+use crate::repr::{Class, array_len};
+use crate::usage;
+use std::rc::Rc;
+use tine_check::hir::{self, ExprId, ExprKind, LocalId, PatKind};
+use tine_check::ty::{Ty, TyKind};
+use tine_ir::{self as ir, InstKind, Op, Place, Reason, Type, Value};
+
+/// The most values that one function may lower to.
+const FUNCTION_VALUE_LIMIT: usize = 4_000_000;
+
+impl<'p> Writer<'_, 'p> {
+    fn within_limits(&mut self) -> Flow {
+        if self.b.body.values.len() > FUNCTION_VALUE_LIMIT {
+            self.lowerer.too_large("this function", FUNCTION_VALUE_LIMIT);
+        }
+        if self.lowerer.gave_up { self.diverge() } else { Ok(()) }
+    }
+
+    pub(super) fn value(&mut self, env: &Env<'p>, id: ExprId) -> Flow<Val<'p>> {
+        self.locate(env, id);
+        let ty = self.ty(env, id);
+        let class = self.lowerer.repr(ty).class;
+        self.within_limits()?;
+        let val = self.value_of_kind(env, id, ty, class)?;
+        if *ty.kind() == TyKind::Never { self.diverge() } else { Ok(val) }
+    }
+
+    fn value_of_kind(&mut self, env: &Env<'p>, id: ExprId, ty: Ty, class: Class) -> Flow<Val<'p>> {
+        let repr = self.lowerer.repr(ty);
+        let is_aggregate = class == Class::Aggregate;
+        Ok(match &env.body()[id].kind {
+            ExprKind::Int(number) if !repr.ir.is_float() => {
+                let bits = self.lowerer.literal_bits(&ExprKind::Int(*number), repr.ir);
+                Val::Scalar(self.int(repr.ir, repr.ir.decode(bits)))
+            }
+            kind @ (ExprKind::Int(_) | ExprKind::Float(..)) => {
+                let bits = self.lowerer.literal_bits(kind, repr.ir);
+                Val::Scalar(self.b.op(repr.ir, Op::Const(bits)))
+            }
+            ExprKind::Bool(truth) => Val::Scalar(self.boolean(*truth)),
+            ExprKind::ConstParam(index) => {
+                Val::Scalar(self.int(repr.ir, (array_len(env.frame.args[*index as usize]) as i64).into()))
+            }
+            ExprKind::Local(local) => match env.binding(*local).val {
+                Val::Place(place) => self.read(place, ty),
+                val => val,
+            },
+            ExprKind::Current => env.current.clone().expect("`Current` is inside an assignment"),
+            ExprKind::Const(def, args) => {
+                let args = self.type_args(env, args);
+                let at = self.locate(env, id);
+                self.constant(*def, &args, ty, at)?
+            }
+            ExprKind::Static(def) => Val::Place(Place::global(self.lowerer.global(*def, &[]))),
+            ExprKind::FunctionAddress(def) => {
+                let function = self.lowerer.callable_from_c(*def);
+                Val::Scalar(self.b.op(Type::PTR, Op::Function(function)))
+            }
+            ExprKind::Thread(which, axis) => {
+                Val::Scalar(self.b.op(Type::I64, Op::Thread(thread_value(*which), *axis)))
+            }
+            ExprKind::Bytes(_) | ExprKind::Elements(_)
+                if matches!(ty.kind(), TyKind::Array(..))
+                    && let Some(constant) = self.lowerer.literal(env.body(), &env.frame.args, id) =>
+            {
+                Val::Place(Place::global(self.lowerer.data(repr.ir, constant)))
+            }
+            ExprKind::Construct { variant, fields } if !is_aggregate => {
+                Val::Scalar(self.construct_scalar(env, ty, *variant, fields)?)
+            }
+            ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Slice { .. } => self.project(env, id)?,
+            ExprKind::BorrowMut(place) => self.borrow_mutably(env, *place)?,
+            ExprKind::Reinterpret(inner) => {
+                let value = self.operand(env, *inner)?;
+                Val::Scalar(self.convert(value, repr.ir))
+            }
+            ExprKind::Refine(inner) => {
+                let val = self.value(env, *inner)?;
+                if let TyKind::Refined(_, test, args) = env.body()[id].ty.kind() {
+                    let (args, at) = (self.type_args(env, args), self.locate(env, id));
+                    self.check_refinement(*test, args, &val, at)?;
+                }
+                val
+            }
+            ExprKind::ToSeq(source) => Val::Sequence(Rc::new(self.sequence_of(env, *source)?)),
+            ExprKind::Unary(op, operand) => {
+                let operand = self.operand(env, *operand)?;
+                let at = self.locate(env, id);
+                Val::Scalar(self.unary(*op, operand, at))
+            }
+            ExprKind::Binary(op, left, right) => {
+                let (left, right) = (self.operand(env, *left)?, self.operand(env, *right)?);
+                let at = self.locate(env, id);
+                Val::Scalar(self.binary(*op, left, right, env.frame.fast_math, at))
+            }
+            ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Is(..) => Val::Scalar(self.truth(env, id)?),
+            // These borrow the arguments, which therefore stay.
+            ExprKind::Call { .. } | ExprKind::CallValue { .. } if matches!(class, Class::Slice | Class::Code) => {
+                self.call_expression(env, id, None)?
+            }
+            ExprKind::Call { .. } | ExprKind::CallValue { .. } if !is_aggregate => {
+                self.scoped(|this| this.call_expression(env, id, None))?
+            }
+            ExprKind::Lambda { .. } if class == Class::Code => self.lambda(env, id, ty),
+            ExprKind::Asm(asm) => self.assemble(env, id, asm)?,
+            ExprKind::Block(items) if matches!(class, Class::Slice | Class::Code) => {
+                let last = self.statements(env, items)?;
+                self.value(env, last.expect("an empty block is `Unit`"))?
+            }
+            ExprKind::Block(items) if !is_aggregate => self.scoped(|this| match this.statements(env, items)? {
+                Some(last) => this.value(env, last),
+                None => Ok(Val::Nothing),
+            })?,
+            ExprKind::Let { pattern, value, otherwise } => {
+                self.declare(env, *pattern, *value, *otherwise)?;
+                Val::Nothing
+            }
+            ExprKind::Tuple(items) if items.is_empty() => Val::Nothing,
+            ExprKind::Assign { .. }
+            | ExprKind::While { .. }
+            | ExprKind::Loop(_)
+            | ExprKind::For { .. }
+            | ExprKind::Break
+            | ExprKind::Continue
+            | ExprKind::Return(_)
+            | ExprKind::Yield(_)
+            | ExprKind::Raise(_) => {
+                self.scoped(|this| this.statement(env, id))?;
+                Val::Nothing
+            }
+            ExprKind::Error => unreachable!("a body with errors is never lowered"),
+            _ => self.value_through_place(env, id, ty, class)?,
+        })
+    }
+
+    fn value_through_place(&mut self, env: &Env<'p>, id: ExprId, ty: Ty, class: Class) -> Flow<Val<'p>> {
+        match (class, ty.kind()) {
+            (Class::Nothing, _) => self.initialize(env, id, None).map(|()| Val::Nothing),
+            (Class::Code, TyKind::Seq(_)) => Ok(Val::Sequence(Rc::new(Sequence::Choice(env.clone(), id)))),
+            (Class::Code, _) => {
+                let message = "a block can't be chosen by `if` or `match`".to_owned();
+                let hint = "make the choice inside one lambda";
+                self.lowerer.error(tine_diagnostic::Code::NotBuiltYet, message, hint);
+                self.diverge()
+            }
+            _ => {
+                let place = self.temporary(ty);
+                if class == Class::Slice {
+                    self.extending(|this| this.initialize(env, id, Some(&place)))?;
+                } else {
+                    self.initialize(env, id, Some(&place))?;
+                }
+                if !matches!(env.body()[id].kind, ExprKind::Str(_)) {
+                    self.own(&place, ty);
+                }
+                Ok(self.read(place, ty))
+            }
+        }
+    }
+
+    /// Makes an unset place the owner of an expression's value; with no place, drops the value.
+    /// Whatever else the expression makes is released.
+    pub(super) fn initialize(&mut self, env: &Env<'p>, id: ExprId, place: Option<&Place>) -> Flow {
+        self.locate(env, id);
+        let ty = self.ty(env, id);
+        let class = self.lowerer.repr(ty).class;
+        self.within_limits()?;
+        let place = place.filter(|_| class != Class::Nothing);
+        if place.is_none() && class != Class::Nothing {
+            return self.scoped(|this| this.value(env, id).map(drop));
+        }
+        self.scoped_for(ty, |this| match (&env.body()[id].kind, place) {
+            (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, _) => {
+                this.choose(env, id, &mut |this, env, branch| this.initialize(env, branch, place))
+            }
+            (ExprKind::Block(items), _) => match this.statements(env, items)? {
+                Some(last) => this.initialize(env, last, place),
+                None => Ok(()),
+            },
+            (_, Some(place)) if class == Class::Aggregate => this.initialize_aggregate(env, id, ty, place),
+            (_, Some(place)) => this.value(env, id).map(|val| this.move_to(place, &val, ty)),
+            (_, None) => this.value(env, id).map(drop),
+        })?;
+        if *ty.kind() == TyKind::Never { self.diverge() } else { Ok(()) }
+    }
+
+    fn initialize_aggregate(&mut self, env: &Env<'p>, id: ExprId, ty: Ty, place: &Place) -> Flow {
+        match &env.body()[id].kind {
+            ExprKind::Call { .. } | ExprKind::CallValue { .. } => {
+                self.call_expression(env, id, Some(place)).map(drop)
+            }
+            ExprKind::Str(_)
+            | ExprKind::Tuple(_)
+            | ExprKind::Elements(_)
+            | ExprKind::Repeat(_)
+            | ExprKind::Construct { .. } => self.construct(env, id, ty, place),
+            ExprKind::Lambda { .. } => self.make_proc(env, id, place),
+            ExprKind::ToDyn(inner) => self.make_dynamic(env, *inner, ty, place),
+            ExprKind::Local(local)
+                if env.frame.usage.last_uses.contains(&id)
+                    && let binding = env.binding(*local)
+                    && let Some(holds) = &binding.holds =>
+            {
+                self.move_to(place, &binding.val, ty);
+                self.store_int(holds, 0);
+                Ok(())
+            }
+            _ => self.value(env, id).map(|val| self.copy_to(place, &val, ty)),
+        }
+    }
+
+    pub(super) fn operand(&mut self, env: &Env<'p>, id: ExprId) -> Flow<Value> {
+        let val = self.value(env, id)?;
+        Ok(self.scalar(&val))
+    }
+
+    /// A value that stays as it is while `others` are evaluated.
+    pub(super) fn steady_value(
+        &mut self,
+        env: &Env<'p>,
+        id: ExprId,
+        others: impl IntoIterator<Item = ExprId>,
+    ) -> Flow<Val<'p>> {
+        let body = env.body();
+        let val = self.value(env, id)?;
+        if let (Val::Place(_), Some(root)) = (&val, self.changeable_root(env, id))
+            && others.into_iter().any(|other| other != id && usage::changes(body, other, root))
+        {
+            let ty = self.ty(env, id);
+            return Ok(Val::Place(self.duplicate(&val, ty)));
+        }
+        Ok(val)
+    }
+
+    pub(super) fn may_change(&self, env: &Env<'p>, id: ExprId) -> bool {
+        self.changeable_root(env, id).is_some()
+    }
+
+    /// The variable that an expression's value may be a part of, through slices that methods
+    /// return too.
+    fn changeable_root(&self, env: &Env<'p>, id: ExprId) -> Option<LocalId> {
+        let body = env.body();
+        match &body[id].kind {
+            ExprKind::Local(local) => usage::can_change(body, *local).then_some(*local),
+            ExprKind::Field(base, _)
+            | ExprKind::Index(base, _)
+            | ExprKind::Slice { base, .. }
+            | ExprKind::Refine(base) => self.changeable_root(env, *base),
+            ExprKind::Call { args, .. } if matches!(body[id].ty.kind(), TyKind::Slice { .. }) => {
+                self.changeable_root(env, *args.first()?)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn type_args(&mut self, env: &Env<'p>, args: &[Ty]) -> Vec<Ty> {
+        args.iter().map(|&arg| self.lowerer.concrete(arg, &env.frame.args)).collect()
+    }
+
+    /// Runs a block's statements, and gives the expression that is its value.
+    pub(super) fn statements(&mut self, env: &Env<'p>, items: &[ExprId]) -> Flow<Option<ExprId>> {
+        for (index, &item) in items.iter().enumerate() {
+            match env.body()[item].kind {
+                ExprKind::Let { .. } => _ = self.value(env, item)?,
+                _ if index + 1 == items.len() => return Ok(Some(item)),
+                _ => self.initialize(env, item, None)?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn declare(&mut self, env: &Env<'p>, pattern: hir::PatId, value: ExprId, otherwise: Option<ExprId>) -> Flow {
+        let body = env.body();
+        let ty = self.ty(env, value);
+        let class = self.lowerer.repr(ty).class;
+        if let PatKind::Bind(local) = body[pattern].kind {
+            let is_fixed = body[local].kind != hir::LocalKind::Var;
+            let val = match class {
+                Class::Scalar | Class::Nothing => self.scoped(|this| this.value(env, value))?,
+                Class::Aggregate if !is_fixed || !self.never_changes(env, value) => {
+                    let place = self.variable(env, local);
+                    self.initialize(env, value, Some(&place))?;
+                    self.bind_owner(env, local, place);
+                    return Ok(());
+                }
+                _ => self.value(env, value)?,
+            };
+            self.bind_local(env, local, val, false);
+            return Ok(());
+        }
+        // The bindings are copies, so that each is its value's only owner once the subject is gone.
+        let depth = self.cleanups.len();
+        let subject = self.value(env, value)?;
+        let subject_cleanups = depth..self.cleanups.len();
+        if let Some(otherwise) = otherwise {
+            self.labelled(|this, matched| {
+                this.labelled(|this, failed| {
+                    this.test(env, pattern, &subject, failed)?;
+                    this.jump(matched)
+                })?;
+                this.initialize(env, otherwise, None)?;
+                this.diverge()
+            })?;
+        }
+        self.bind(env, pattern, &subject, true)?;
+        self.release_early(subject_cleanups);
+        Ok(())
+    }
+
+    /// Whether an expression names storage that outlives the current scope and stays as it is.
+    fn never_changes(&self, env: &Env<'p>, id: ExprId) -> bool {
+        match env.body()[id].kind {
+            ExprKind::Const(..) | ExprKind::Static(_) | ExprKind::Bytes(_) => true,
+            ExprKind::Local(local) => {
+                !usage::can_change(env.body(), local) && env.binding(local).holds.is_none()
+            }
+            ExprKind::Field(base, _) | ExprKind::Index(base, _) => self.never_changes(env, base),
+            _ => false,
+        }
+    }
+
+    /// Storage for a local, under its name.
+    pub(super) fn variable(&mut self, env: &Env<'p>, local: LocalId) -> Place {
+        let declared = &env.body()[local];
+        let ty = self.lowerer.concrete(declared.ty, &env.frame.args);
+        let ty = self.lowerer.repr(ty).ir;
+        Place::local(self.b.body.locals.push(ir::LocalInfo { ty, name: Some(declared.name.clone()) }))
+    }
+
+    /// Names a place whose value the current scope now owns.
+    pub(super) fn bind_owner(&mut self, env: &Env<'p>, local: LocalId, place: Place) {
+        let ty = self.lowerer.concrete(env.body()[local].ty, &env.frame.args);
+        let may_move = env.frame.usage.movable.contains(&local)
+            && self.lowerer.repr(ty).counted
+            && !self.lowerer.reach(ty).handle;
+        let holds = may_move.then(|| Place::local(self.b.local(Type::BOOL)));
+        holds.iter().for_each(|holds| self.store_int(holds, 1));
+        self.own_while(&place, ty, holds.clone());
+        env.bind_owner(local, Val::Place(place), holds);
+    }
+
+    /// Names a value. A `var` always gets a copy; a fixed name gets one if `copy` says so.
+    pub(super) fn bind_local(&mut self, env: &Env<'p>, local: LocalId, val: Val<'p>, copy: bool) {
+        let declared = &env.body()[local];
+        let ty = self.lowerer.concrete(declared.ty, &env.frame.args);
+        let class = self.lowerer.repr(ty).class;
+        match (declared.kind, val) {
+            (hir::LocalKind::MutRef, val) => env.bind(local, val),
+            (kind, val) if kind == hir::LocalKind::Var || copy && class == Class::Aggregate => {
+                let place = self.variable(env, local);
+                self.copy_to(&place, &val, ty);
+                self.bind_owner(env, local, place);
+            }
+            (_, Val::Place(place)) => {
+                let val = self.read(place, ty);
+                env.bind(local, val);
+            }
+            (_, val) => env.bind(local, val),
+        }
+    }
+
+    pub(super) fn check_contracts(&mut self, env: &Env<'p>, contracts: &[hir::Contract]) -> Flow {
+        for contract in contracts {
+            let reason = Reason::Contract(contract.text.clone());
+            self.insist(env, contract.test, &mut |this, holds| {
+                let at = this.locate(env, contract.test);
+                this.check(holds, reason.clone(), at);
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Hands each side of an `and` to `demand` in turn, so that analyses see simple facts.
+    pub(super) fn insist(&mut self, env: &Env<'p>, test: ExprId, demand: &mut dyn FnMut(&mut Self, Value)) -> Flow {
+        let body = env.body();
+        match body[test].kind {
+            ExprKind::And(left, right) if !usage::any(body, left, |it| matches!(body[it].kind, ExprKind::Is(..))) => {
+                self.insist(env, left, demand)?;
+                self.insist(env, right, demand)
+            }
+            _ => {
+                let holds = self.scoped(|this| this.operand(env, test))?;
+                demand(self, holds);
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn assume(&mut self, condition: Value) {
+        let otherwise = self.block(|this| this.b.push(InstKind::Unreachable));
+        self.b.push(InstKind::If { condition, then: vec![], otherwise });
+    }
+}
+
+fn thread_value(which: hir::ThreadValue) -> ir::ThreadValue {
+    match which {
+        hir::ThreadValue::Gid => ir::ThreadValue::Gid,
+        hir::ThreadValue::Lid => ir::ThreadValue::Lid,
+        hir::ThreadValue::GroupId => ir::ThreadValue::GroupId,
+        hir::ThreadValue::GroupSize => ir::ThreadValue::GroupSize,
+        hir::ThreadValue::GridSize => ir::ThreadValue::GridSize,
+    }
+}

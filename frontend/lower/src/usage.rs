@@ -1,0 +1,302 @@
+//! What a body does with its locals: which it changes, and which uses are their last.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use tine_check::hir::{Arm, Body, ExprId, ExprKind, LocalId, LocalKind, PatId, PatKind};
+use tine_check::ty::TyKind;
+
+#[derive(Default)]
+pub struct Usage {
+    /// Uses of a local after which nothing reads or borrows its value, so they may take it.
+    pub last_uses: FxHashSet<ExprId>,
+    /// The locals that have such a use where the value is kept.
+    pub movable: FxHashSet<LocalId>,
+    /// The locals whose last use starts a `var`.
+    pub becomes_variable: FxHashSet<LocalId>,
+    /// The bodies, of the function and its lambdas, that have a `return`.
+    pub returning: FxHashSet<ExprId>,
+}
+
+/// The local that a place, or a slice of one, is part of.
+pub fn root_of(body: &Body, id: ExprId) -> Option<LocalId> {
+    match body[id].kind {
+        ExprKind::Local(local) => Some(local),
+        ExprKind::Field(base, _)
+        | ExprKind::Index(base, _)
+        | ExprKind::Slice { base, .. }
+        | ExprKind::Refine(base)
+        | ExprKind::BorrowMut(base) => root_of(body, base),
+        _ => None,
+    }
+}
+
+pub fn can_change(body: &Body, local: LocalId) -> bool {
+    body[local].kind != LocalKind::Fixed
+        || matches!(body[local].ty.kind(), TyKind::Slice { mutable: true, .. })
+}
+
+pub fn is_mutable_borrow(body: &Body, id: ExprId) -> bool {
+    matches!(body[id].kind, ExprKind::BorrowMut(_))
+        || matches!(body[id].ty.kind(), TyKind::Slice { mutable: true, .. })
+}
+
+pub fn any(body: &Body, id: ExprId, test: impl Fn(ExprId) -> bool) -> bool {
+    let mut found = false;
+    body.walk(id, &mut |inner| found = found || test(inner));
+    found
+}
+
+pub fn changes(body: &Body, id: ExprId, local: LocalId) -> bool {
+    any(body, id, |inner| match body[inner].kind {
+        ExprKind::Assign { place, .. } => root_of(body, place) == Some(local),
+        _ => is_mutable_borrow(body, inner) && root_of(body, inner) == Some(local),
+    })
+}
+
+pub fn mentions(body: &Body, id: ExprId, local: LocalId) -> bool {
+    any(body, id, |inner| matches!(body[inner].kind, ExprKind::Local(it) if it == local))
+}
+
+pub fn bound_by(body: &Body, pattern: PatId) -> Vec<LocalId> {
+    let mut locals = vec![];
+    body.walk_pattern(pattern, &mut |pattern| match pattern.kind {
+        PatKind::Bind(local) if !locals.contains(&local) => locals.push(local),
+        _ => {}
+    });
+    locals
+}
+
+/// The locals that `id` uses but doesn't declare, in order, each with how often.
+pub fn free_locals(body: &Body, id: ExprId) -> IndexMap<LocalId, u32, FxBuildHasher> {
+    let mut used = IndexMap::<LocalId, u32, FxBuildHasher>::default();
+    let mut declared = FxHashSet::default();
+    let mut patterns = vec![];
+    body.walk(id, &mut |inner| match &body[inner].kind {
+        ExprKind::Local(local) => *used.entry(*local).or_default() += 1,
+        ExprKind::Lambda { params, .. } => declared.extend(params),
+        ExprKind::Let { pattern, .. } | ExprKind::For { pattern, .. } | ExprKind::Is(_, pattern) => {
+            patterns.push(*pattern);
+        }
+        ExprKind::Match { arms, .. } => patterns.extend(arms.iter().map(|arm| arm.pattern)),
+        ExprKind::Catch { handlers, .. } => {
+            patterns.extend(handlers.iter().flat_map(|it| &it.arms).map(|arm| arm.pattern));
+        }
+        _ => {}
+    });
+    for pattern in patterns {
+        body.walk_pattern(pattern, &mut |pattern| {
+            if let PatKind::Bind(local) | PatKind::Test { subject: local, .. } = pattern.kind {
+                declared.insert(local);
+            }
+        });
+    }
+    used.retain(|local, _| !declared.contains(local));
+    used
+}
+
+impl Usage {
+    pub fn of(body: &Body) -> Usage {
+        let mut liveness = Liveness {
+            body,
+            usage: Usage::default(),
+            live: FxHashSet::default(),
+            pinned: FxHashMap::default(),
+            after_jump: FxHashSet::default(),
+        };
+        liveness.find_returns(body.value, body.value);
+        if (0..body.locals.len()).any(|index| liveness.may_be_counted(LocalId(index as u32))) {
+            let in_post = body.post.iter().flat_map(|post| free_locals(body, post.test).into_keys());
+            liveness.pinning(in_post.collect(), |this| this.visit(body.value, true));
+        }
+        liveness.usage
+    }
+}
+
+/// Walks a body backwards.
+struct Liveness<'b> {
+    body: &'b Body,
+    usage: Usage,
+    /// The locals whose present value may be read later.
+    live: FxHashSet<LocalId>,
+    /// The locals that something may be borrowing, each with how many reasons.
+    pinned: FxHashMap<LocalId, u32>,
+    /// What is live after a `break` or `continue`.
+    after_jump: FxHashSet<LocalId>,
+}
+
+impl Liveness<'_> {
+    fn find_returns(&mut self, id: ExprId, owner: ExprId) {
+        let body = self.body;
+        match body[id].kind {
+            ExprKind::Lambda { body: inner, .. } => return self.find_returns(inner, inner),
+            ExprKind::Return(_) => _ = self.usage.returning.insert(owner),
+            _ => {}
+        }
+        body.each_child(id, &mut |child| self.find_returns(child, owner));
+    }
+
+    fn may_be_counted(&self, local: LocalId) -> bool {
+        matches!(
+            self.body[local].ty.kind(),
+            TyKind::Named(..) | TyKind::Tuple(_) | TyKind::Array(..) | TyKind::Param(_) | TyKind::Refined(..)
+        )
+    }
+
+    fn free(&self, id: ExprId) -> Vec<LocalId> {
+        free_locals(self.body, id).into_keys().filter(|&local| self.may_be_counted(local)).collect()
+    }
+
+    fn pinning(&mut self, locals: Vec<LocalId>, visit: impl FnOnce(&mut Self)) {
+        locals.iter().for_each(|&local| *self.pinned.entry(local).or_default() += 1);
+        visit(self);
+        locals.iter().for_each(|&local| *self.pinned.entry(local).or_default() -= 1);
+    }
+
+    /// Visits code that may not run, so that its assignments end no value's life.
+    fn maybe(&mut self, visit: impl FnOnce(&mut Self)) {
+        let after = self.live.clone();
+        visit(self);
+        self.live.extend(after);
+    }
+
+    fn repeatedly(&mut self, whole: ExprId, visit: impl FnOnce(&mut Self)) {
+        self.live.extend(self.free(whole));
+        let outer = std::mem::replace(&mut self.after_jump, self.live.clone());
+        self.maybe(visit);
+        self.after_jump = outer;
+    }
+
+    /// What the bindings of an `is` in this condition may be names for.
+    fn tested_by(&self, condition: ExprId) -> Vec<LocalId> {
+        let binds = any(self.body, condition, |it| matches!(self.body[it].kind, ExprKind::Is(..)));
+        if binds { self.free(condition) } else { vec![] }
+    }
+
+    fn visit_arms(&mut self, arms: &[Arm]) {
+        let after = self.live.clone();
+        for arm in arms.iter().rev() {
+            let in_later_arms = std::mem::replace(&mut self.live, after.clone());
+            let tested = arm.guard.map(|guard| self.tested_by(guard)).unwrap_or_default();
+            self.pinning(tested, |this| {
+                this.visit(arm.body, true);
+                this.live.extend(in_later_arms);
+                arm.guard.into_iter().for_each(|guard| this.maybe(|this| this.visit(guard, false)));
+            });
+        }
+    }
+
+    /// `kept` says that the value is stored or handed on, not only looked at.
+    fn visit(&mut self, id: ExprId, kept: bool) {
+        let body = self.body;
+        match &body[id].kind {
+            ExprKind::Local(local) if self.may_be_counted(*local) => {
+                let is_last = self.live.insert(*local) && self.pinned.get(local).is_none_or(|&n| n == 0);
+                if is_last && kept {
+                    self.usage.last_uses.insert(id);
+                    self.usage.movable.insert(*local);
+                }
+            }
+            ExprKind::Block(items) => {
+                let slices = items.iter().filter_map(|&item| match body[item].kind {
+                    ExprKind::Let { value, .. } if is_borrow(body, value) => Some(value),
+                    _ => None,
+                });
+                let sliced = slices.flat_map(|value| self.free(value)).collect();
+                self.pinning(sliced, |this| items.iter().rev().for_each(|&it| this.visit(it, true)));
+            }
+            ExprKind::Let { pattern, value, otherwise } => {
+                otherwise.iter().for_each(|&it| self.maybe(|this| this.visit(it, true)));
+                let bound = if let PatKind::Bind(local) = body[*pattern].kind { Some(local) } else { None };
+                self.visit(*value, bound.is_some());
+                if let (ExprKind::Local(source), Some(bound)) = (&body[*value].kind, bound)
+                    && body[bound].kind == LocalKind::Var
+                    && self.usage.last_uses.contains(value)
+                {
+                    self.usage.becomes_variable.insert(*source);
+                }
+            }
+            ExprKind::Assign { place, value } => match body[*place].kind {
+                ExprKind::Local(local)
+                    if !any(body, *value, |it| matches!(body[it].kind, ExprKind::Current)) =>
+                {
+                    self.live.remove(&local);
+                    self.visit(*value, true);
+                }
+                _ => self.pinning(self.free(*place), |this| {
+                    this.visit(*value, true);
+                    this.visit(*place, false);
+                }),
+            },
+            ExprKind::If { condition, then, otherwise } => {
+                let after = self.live.clone();
+                otherwise.iter().for_each(|&it| self.visit(it, true));
+                let in_otherwise = std::mem::replace(&mut self.live, after);
+                self.pinning(self.tested_by(*condition), |this| {
+                    this.visit(*then, true);
+                    this.live.extend(in_otherwise);
+                    this.visit(*condition, false);
+                });
+            }
+            ExprKind::Match { subject, arms } => self.pinning(self.free(*subject), |this| {
+                this.visit_arms(arms);
+                this.visit(*subject, false);
+            }),
+            ExprKind::Catch { body: tried, handlers } => {
+                // A `_` arm stands in several handlers, so no use in one is known to be the last.
+                let in_handlers: Vec<LocalId> = (handlers.iter().flat_map(|it| &it.arms))
+                    .flat_map(|arm| arm.guard.into_iter().chain([arm.body]))
+                    .flat_map(|it| self.free(it))
+                    .collect();
+                self.live.extend(in_handlers);
+                self.live.extend(self.after_jump.clone());
+                let at_any_raise = self.live.iter().copied().collect();
+                self.maybe(|this| this.pinning(at_any_raise, |this| this.visit(*tried, true)));
+            }
+            ExprKind::While { condition, body: pass } => self.repeatedly(id, |this| {
+                this.pinning(this.tested_by(*condition), |this| {
+                    this.maybe(|this| this.visit(*pass, true));
+                    this.visit(*condition, false);
+                });
+            }),
+            ExprKind::Loop(pass) => self.repeatedly(id, |this| this.visit(*pass, true)),
+            ExprKind::For { subject, body: pass, .. } => self.pinning(self.free(*subject), |this| {
+                // The subject may raise between passes, but an enclosing `catch` pins what that needs.
+                this.repeatedly(id, |this| this.visit(*pass, true));
+                this.visit(*subject, false);
+            }),
+            ExprKind::Lambda { body: inner, .. } => {
+                self.pinning(self.free(id), |this| this.repeatedly(id, |this| this.visit(*inner, true)));
+            }
+            ExprKind::Break | ExprKind::Continue => self.live.extend(self.after_jump.clone()),
+            ExprKind::And(left, right) | ExprKind::Or(left, right) => {
+                self.pinning(self.tested_by(*left), |this| {
+                    this.maybe(|this| this.visit(*right, false));
+                    this.visit(*left, false);
+                });
+            }
+            kind => {
+                let mut children = vec![];
+                body.each_child(id, &mut |child| children.push(child));
+                let keeps = matches!(
+                    kind,
+                    ExprKind::Call { .. }
+                        | ExprKind::Tuple(_)
+                        | ExprKind::Elements(_)
+                        | ExprKind::Construct { .. }
+                        | ExprKind::ToDyn(_)
+                        | ExprKind::Return(_)
+                        | ExprKind::Raise(_)
+                );
+                // One operand may borrow a local while another is evaluated.
+                let may_borrow = children.len() > 1 && !matches!(kind, ExprKind::Binary(..));
+                let counts = if may_borrow { free_locals(body, id) } else { IndexMap::default() };
+                let repeated = counts.into_iter().filter(|it| it.1 > 1).map(|it| it.0).collect();
+                self.pinning(repeated, |this| children.iter().rev().for_each(|&it| this.visit(it, keeps)));
+            }
+        }
+    }
+}
+
+fn is_borrow(body: &Body, id: ExprId) -> bool {
+    matches!(body[id].ty.kind(), TyKind::Slice { .. } | TyKind::Block(_) | TyKind::Seq(_))
+}

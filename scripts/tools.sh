@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the project's root. Installs only what is missing.
+
+COMPILER_PACKAGES=(
+  build-essential llvm-22-dev lld-22 clang-22
+  qemu-system-x86 qemu-system-arm qemu-system-misc qemu-user
+)
+TEST_PACKAGES=(
+  spirv-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers
+  gzip pkg-config cmake strace python3 python3-venv
+)
+OLDEST_RUST=1.95
+PYTHON_TOOLS=$PWD/.tools/python
+
+install_packages() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null |
+      grep --quiet --line-regexp installed || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing with apt: ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update --quiet
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --quiet --yes --no-install-recommends "${missing[@]}"
+}
+
+rust_is_recent() {
+  local version
+  version=$(rustc --version 2>/dev/null | cut --delimiter ' ' --fields 2) || return 1
+  [[ -n $version ]] && dpkg --compare-versions "$version" ge "$OLDEST_RUST"
+}
+
+install_compiler_tools() {
+  install_packages "${COMPILER_PACKAGES[@]}"
+  rust_is_recent && return
+  if ! command -v rustc >/dev/null; then
+    install_packages ca-certificates rustc-web cargo-web rustfmt-web rust-web-clippy
+  fi
+  rust_is_recent || {
+    echo "Tine needs Rust $OLDEST_RUST or later: run 'rustup update', or install rustc-web." >&2
+    return 1
+  }
+}
+
+install_python_tools() {
+  [[ -x $PYTHON_TOOLS/bin/pip ]] || python3 -m venv "$PYTHON_TOOLS"
+  "$PYTHON_TOOLS/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+install_test_tools() {
+  install_compiler_tools
+  install_packages "${TEST_PACKAGES[@]}"
+  command -v ptxas >/dev/null && return
+  # NVIDIA ships its assembler in a wheel, which needs no GPU.
+  install_python_tools nvidia-cuda-nvcc-cu12==12.9.86
+  PATH=$PATH:$(dirname "$(find "$PYTHON_TOOLS" -type f -name ptxas)")
+}
