@@ -1,6 +1,6 @@
 //! Runs lld on a board's objects.
 
-use super::{scratch_folder, write_scratch};
+use super::write_scratch;
 use crate::{Error, Result, process, tools};
 use std::path::PathBuf;
 use tine_targets::Target;
@@ -9,13 +9,13 @@ const IMAGE: &str = "image.elf";
 
 /// Gives the ELF image. lld sees only relative names, so no temporary path ends up in it.
 pub fn link(target: &Target, objects: &[Vec<u8>]) -> Result<Vec<u8>> {
-    let lld = tools::find(&["ld.lld-22", "ld.lld"], "lld-22")?;
-    let scratch = scratch_folder()?;
+    let lld = tools::lld()?;
+    let scratch = tools::scratch_folder()?;
     let scripts = target.linker_scripts();
     for (name, text) in &scripts {
         write_scratch(scratch.path(), name, text.as_bytes())?;
     }
-    let failed = |error| Error::Failed(format!("can't run {}: {error}", lld.display()));
+    let failed = |error| Error::io(format!("run `{}`", lld.display()), &error);
     let mut command = process::command(&lld);
     command.current_dir(scratch.path());
     command.args(["--gc-sections", "--nmagic", "--color-diagnostics=never", "-o", IMAGE]);

@@ -1,6 +1,6 @@
 //! Runs an image with the board's command, usually QEMU.
 
-use super::{scratch_folder, write_scratch};
+use super::write_scratch;
 use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
 use std::io::{self, Read, Write};
@@ -23,7 +23,7 @@ pub fn run(
             "{name} has no `[run]` table to say how to run it; `tine build` makes its image"
         )));
     };
-    let scratch = scratch_folder()?;
+    let scratch = tools::scratch_folder()?;
     let image = write_scratch(scratch.path(), "image.elf", image)?;
     let status_file = write_scratch(scratch.path(), "status", b"")?;
     let words = runner.words(&image.to_string_lossy(), &status_file.to_string_lossy());
@@ -36,9 +36,7 @@ pub fn run(
     if let Some(folder) = target.folder.as_ref().filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }
-    let mut child = command
-        .spawn()
-        .map_err(|error| Error::Failed(format!("can't run {}: {error}", program.display())))?;
+    let mut child = process::spawn(&mut command)?;
     if let Some(input) = child.stdin.take() {
         std::thread::spawn(move || pass_input(input));
     }
@@ -58,7 +56,7 @@ pub fn run(
             listener.join().expect("reading doesn't panic"),
         )
     });
-    copied.map_err(|error| Error::Failed(format!("can't write the program's output: {error}")))?;
+    copied.map_err(|error| Error::io("write the program's output", &error))?;
     let (ending, complaint) = (ending?, complaint.unwrap_or_default());
 
     let written = std::fs::read(&status_file).ok().and_then(|bytes| bytes.last().copied());

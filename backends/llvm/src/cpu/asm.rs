@@ -12,6 +12,9 @@ use tine_targets::{Arch, Os};
 
 const MARK: &str = "/*tine asm ";
 
+/// The local label that stands for Intel's `$`.
+const HERE: u32 = 98_765;
+
 /// An `asm` as LLVM takes it: outputs come first, and operands are numbered in that order.
 #[derive(Default)]
 struct Call<'ctx> {
@@ -132,7 +135,7 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
                 let value =
                     if ty == Type::BOOL { code.bits(*input)?.into() } else { code.value(*input) };
                 match output {
-                    Some(_) => drop(call.input(position.to_string(), value)),
+                    Some(_) => _ = call.input(position.to_string(), value),
                     None => *position = call.input(constraint(code, name.as_deref(), ty)?, value),
                 }
             }
@@ -172,10 +175,17 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
 fn template(code: &Translator, asm: &Asm, positions: &[usize]) -> Result<String> {
     let arch = code.unit.request.target.arch;
     let mut text = String::new();
+    let mut within = Within::Code;
     for piece in &asm.template {
         let (index, modifier) = match piece {
             AsmPiece::Text(piece) if piece.contains('\0') => {
                 return Err(reject(code, "assembly can't hold a NUL character".into()));
+            }
+            AsmPiece::Text(piece) if arch == Arch::X86_64 => {
+                let pushed = push_intel(&mut text, piece, &mut within);
+                let advice = "x86 assembly is in Intel syntax, where no number or name takes a `$`";
+                pushed.ok_or_else(|| reject(code, advice.into()))?;
+                continue;
             }
             AsmPiece::Text(piece) => {
                 text += &piece.replace('$', "$$");
@@ -208,6 +218,51 @@ fn template(code: &Translator, asm: &Asm, positions: &[usize]) -> Result<String>
         };
     }
     Ok(text)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Code,
+    Comment,
+    Quotes(char),
+    Escape(char),
+}
+
+/// LLVM drops every `$` from Intel syntax, even an escaped one, so each is spelled another way.
+/// `None` if one is part of a name.
+fn push_intel(text: &mut String, piece: &str, within: &mut Within) -> Option<()> {
+    let in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    let piece = match within {
+        Within::Code if !piece.contains('"') => &piece.replace("'$'", "36"),
+        _ => piece,
+    };
+    for (at, character) in piece.char_indices() {
+        match (character, *within) {
+            ('$', Within::Quotes(_)) => text.push_str("\\044"),
+            ('$', Within::Code)
+                if piece[..at].ends_with(in_name) || piece[at + 1..].starts_with(in_name) =>
+            {
+                return None;
+            }
+            ('$', Within::Code) => {
+                let statement = text.rfind(['\n', ';']).map_or(0, |end| end + 1);
+                text.insert_str(statement, &format!("{HERE}: "));
+                text.push_str(&format!("{HERE}b"));
+            }
+            ('$', _) => {}
+            _ => text.push(character),
+        }
+        *within = match (character, *within) {
+            ('\n', _) => Within::Code,
+            ('#', Within::Code) => Within::Comment,
+            ('"' | '\'', Within::Code) => Within::Quotes(character),
+            ('\\', Within::Quotes(quote)) => Within::Escape(quote),
+            (_, Within::Quotes(quote)) if character == quote => Within::Code,
+            (_, Within::Escape(quote)) => Within::Quotes(quote),
+            (_, same) => same,
+        };
+    }
+    Some(())
 }
 
 pub fn system_call<'ctx>(

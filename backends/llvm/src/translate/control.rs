@@ -158,7 +158,7 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
                 let result = self.operation(op, self.type_of(*value))?;
                 self.define(*value, result);
             }
-            InstKind::Store(place, value) => drop(self.store(self.locate(place)?, *value)?),
+            InstKind::Store(place, value) => _ = self.store(self.locate(place)?, *value)?,
             InstKind::Copy { to, from } => self.copy(to, from)?,
             InstKind::Zero(place) => self.zero(place)?,
             InstKind::MoveElements { to, from, count } => self.move_elements(*to, *from, *count)?,
@@ -171,7 +171,7 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
                 store.set_atomic_ordering(AtomicOrdering::SequentiallyConsistent)?;
             }
             InstKind::Fence => {
-                drop(self.builder.build_fence(AtomicOrdering::SequentiallyConsistent, false, "")?)
+                _ = self.builder.build_fence(AtomicOrdering::SequentiallyConsistent, false, "")?
             }
             InstKind::Call { result, callee, args } => self.call(*result, callee, args)?,
             InstKind::Asm(asm) => self.unit.device.asm(self, asm)?,
@@ -199,13 +199,13 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
                 self.count(*label, *counter, (*start, *end), *inclusive, body)?;
             }
             InstKind::Exit(label) => {
-                drop(self.fall_into(self.exits[*label].expect("the label is open"))?)
+                _ = self.fall_into(self.exits[*label].expect("the label is open"))?
             }
             InstKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
                 self.builder.build_return(value.as_ref().map(|value| value as &dyn BasicValue))?;
             }
-            InstKind::Unreachable => drop(self.builder.build_unreachable()?),
+            InstKind::Unreachable => _ = self.builder.build_unreachable()?,
             InstKind::Launch { .. }
             | InstKind::Check { .. }
             | InstKind::Trap { .. }
