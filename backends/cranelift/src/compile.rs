@@ -1,0 +1,232 @@
+//! From a module to its pieces, in parallel.
+
+use crate::translate::translate;
+use crate::{Code, Contents, Piece, Relocation, RelocationTarget, Visibility};
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::{ExternalName, LibCall};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CodegenError, Context, FinalizedRelocTarget};
+use cranelift_frontend::FunctionBuilderContext;
+use object::elf;
+use rayon::prelude::*;
+use std::hash::{Hash, Hasher};
+use tine_backend::{Error, Level, Request};
+use tine_ir::{FuncId, Function, Global, Linkage, Module, Site, Symbol, Verified};
+use tine_targets::{Arch, Os};
+
+pub trait CodeCache: Sync {
+    /// The code of a function with this fingerprint, from an earlier build or else from `compile`.
+    /// For one request, the fingerprint decides the code. It holds no table index and no line.
+    fn code(
+        &self,
+        function: &Function,
+        fingerprint: &[u8],
+        compile: &mut dyn FnMut() -> Result<Code, Error>,
+    ) -> Result<Code, Error>;
+}
+
+pub struct NoCache;
+
+impl CodeCache for NoCache {
+    fn code(
+        &self,
+        _: &Function,
+        _: &[u8],
+        compile: &mut dyn FnMut() -> Result<Code, Error>,
+    ) -> Result<Code, Error> {
+        compile()
+    }
+}
+
+pub struct Compiled {
+    pub pieces: Vec<Piece>,
+    /// The functions that have no piece, each with an [`Error::Unsupported`]. If there are any,
+    /// no piece is local, so that another back end's code can refer to it.
+    pub unsupported: Vec<(FuncId, Error)>,
+}
+
+pub fn compile_pieces(
+    module: &Verified,
+    request: &Request,
+    cache: &dyn CodeCache,
+) -> Result<Compiled, Error> {
+    let isa = machine(request)?;
+    let module: &Module = module;
+    let functions: Vec<_> = module.functions.iter().filter(|(_, it)| it.body.is_some()).collect();
+    let codes: Vec<Result<Code, Error>> = functions
+        .par_iter()
+        .map_init(
+            || (Context::new(), FunctionBuilderContext::new()),
+            |(context, scratch), (_, function)| {
+                context.clear();
+                let names = translate(module, function, request, &*isa, &mut context.func, scratch)?;
+                let mut fingerprint = Recorder(vec![]);
+                (&context.func.stencil, &names).hash(&mut fingerprint);
+                cache.code(function, &fingerprint.0, &mut || {
+                    generate(context, &*isa, request.target.arch, function, &names)
+                })
+            },
+        )
+        .collect();
+
+    let alone = request.self_contained && codes.iter().all(Result::is_ok);
+    let visibility = |linkage: &Linkage| match linkage {
+        Linkage::Exported => Visibility::Exported,
+        _ if alone => Visibility::Local,
+        _ => Visibility::Hidden,
+    };
+    let mut compiled = Compiled { pieces: vec![], unsupported: vec![] };
+    for ((id, function), code) in functions.into_iter().zip(codes) {
+        match code {
+            Ok(code) => compiled.pieces.push(Piece {
+                name: function.name.clone(),
+                visibility: visibility(&function.linkage),
+                contents: Contents::Instructions,
+                section: function.attributes.section.clone(),
+                // Constant pools lie among the instructions, and hold vectors.
+                align: function.attributes.align.unwrap_or(1).max(16),
+                code,
+            }),
+            Err(error @ Error::Unsupported { .. }) => compiled.unsupported.push((id, error)),
+            Err(error) => return Err(error),
+        }
+    }
+    compiled.pieces.extend(module.globals.values().filter_map(|global| {
+        data(module, global, request.target.arch, visibility(&global.linkage))
+    }));
+    Ok(compiled)
+}
+
+fn machine(request: &Request) -> Result<OwnedTargetIsa, Error> {
+    let target = &request.target;
+    if target.os != Os::Linux {
+        let message = format!("Cranelift compiles for Linux, and `{}` is a board", target.name);
+        return Err(Error::Rejected { message, site: Site::NONE });
+    }
+    let internal = |error: &dyn std::fmt::Display| Error::Internal(format!("Cranelift: {error}"));
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", if request.level == Level::Quick { "none" } else { "speed" }),
+        ("enable_verifier", "false"),
+        ("unwind_info", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("is_pic", if request.pic { "true" } else { "false" }),
+    ] {
+        flags.set(name, value).map_err(|error| internal(&error))?;
+    }
+    let builder = isa::lookup(target.triple()).map_err(|error| internal(&error))?;
+    builder.finish(settings::Flags::new(flags)).map_err(|error| internal(&error))
+}
+
+/// `names` holds the symbols that the function refers to.
+fn generate(
+    context: &mut Context,
+    isa: &dyn TargetIsa,
+    arch: Arch,
+    function: &Function,
+    names: &[String],
+) -> Result<Code, Error> {
+    let unsupported = |what: String| Error::Unsupported {
+        function: function.name.clone(),
+        what,
+        site: function.site,
+    };
+    match context.compile(isa, &mut Default::default()).map_err(|error| error.inner) {
+        Ok(_) => {}
+        Err(CodegenError::Unsupported(what)) => return Err(unsupported(format!("`{what}`"))),
+        Err(CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge) => {
+            return Err(unsupported("a very large frame or body".into()));
+        }
+        Err(error) => return Err(Error::Internal(format!("in `{}`: {error}", function.name))),
+    }
+    let compiled = context.compiled_code().expect("it has just been compiled");
+    let mut code = Code { bytes: compiled.code_buffer().to_vec(), relocations: vec![] };
+    for relocation in compiled.buffer.relocs() {
+        let unknown = || Error::Internal(format!("in `{}`: {relocation:?}", function.name));
+        let target = match &relocation.target {
+            FinalizedRelocTarget::Func(offset) => RelocationTarget::Inside(u64::from(*offset)),
+            FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+                let index = context.func.params.user_named_funcs()[*name].index;
+                RelocationTarget::Symbol(names[index as usize].clone())
+            }
+            FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
+                RelocationTarget::Symbol(routine(*call).ok_or_else(unknown)?.into())
+            }
+            FinalizedRelocTarget::ExternalName(_) => return Err(unknown()),
+        };
+        let kind = relocation_kind(relocation.kind, arch).ok_or_else(unknown)?;
+        let (offset, addend) = (u64::from(relocation.offset), relocation.addend);
+        code.relocations.push(Relocation { offset, kind, target, addend });
+    }
+    Ok(code)
+}
+
+fn routine(call: LibCall) -> Option<&'static str> {
+    Some(match call {
+        LibCall::CeilF32 => "ceilf",
+        LibCall::CeilF64 => "ceil",
+        LibCall::FloorF32 => "floorf",
+        LibCall::FloorF64 => "floor",
+        LibCall::TruncF32 => "truncf",
+        LibCall::TruncF64 => "trunc",
+        LibCall::FmaF32 => "fmaf",
+        LibCall::FmaF64 => "fma",
+        _ => return None,
+    })
+}
+
+fn relocation_kind(kind: Reloc, arch: Arch) -> Option<u32> {
+    Some(match kind {
+        Reloc::Abs8 => Relocation::address(arch, 0, "").kind,
+        Reloc::X86PCRel4 => elf::R_X86_64_PC32,
+        Reloc::X86CallPCRel4 | Reloc::X86CallPLTRel4 => elf::R_X86_64_PLT32,
+        Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
+        Reloc::Arm64Call => elf::R_AARCH64_CALL26,
+        Reloc::Aarch64AdrPrelPgHi21 => elf::R_AARCH64_ADR_PREL_PG_HI21,
+        Reloc::Aarch64AddAbsLo12Nc => elf::R_AARCH64_ADD_ABS_LO12_NC,
+        Reloc::Aarch64AdrGotPage21 => elf::R_AARCH64_ADR_GOT_PAGE,
+        Reloc::Aarch64Ld64GotLo12Nc => elf::R_AARCH64_LD64_GOT_LO12_NC,
+        Reloc::RiscvCallPlt => elf::R_RISCV_CALL_PLT,
+        Reloc::RiscvGotHi20 => elf::R_RISCV_GOT_HI20,
+        Reloc::RiscvPCRelHi20 => elf::R_RISCV_PCREL_HI20,
+        Reloc::RiscvPCRelLo12I => elf::R_RISCV_PCREL_LO12_I,
+        _ => return None,
+    })
+}
+
+fn data(module: &Module, global: &Global, arch: Arch, visibility: Visibility) -> Option<Piece> {
+    let value = global.value.as_ref()?;
+    let mut code = Code::default();
+    let contents = if global.mutable && global.section.is_none() && value.is_zero() {
+        Contents::Zeros(module.types.size(global.ty))
+    } else {
+        let image = value.image(global.ty, &module.types);
+        code.bytes = image.bytes;
+        for (offset, symbol) in image.addresses {
+            let name = match symbol {
+                Symbol::Function(id) => &module.functions[id].name,
+                Symbol::Global(id) => &module.globals[id].name,
+            };
+            code.relocations.push(Relocation::address(arch, offset, name));
+        }
+        if global.mutable { Contents::Variable } else { Contents::Constant }
+    };
+    let (name, section) = (global.name.clone(), global.section.clone());
+    let align = global.align.max(module.types.align(global.ty));
+    Some(Piece { name, visibility, contents, section, align, code })
+}
+
+/// Keeps the bytes that `Hash` gives it, for a stronger hash than `Hasher` allows.
+struct Recorder(Vec<u8>);
+
+impl Hasher for Recorder {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("only the bytes are wanted")
+    }
+}

@@ -1,0 +1,99 @@
+//! Links pieces in this process's memory, on x86-64.
+
+use crate::{Contents, Piece, Relocation, RelocationTarget};
+use memmap2::MmapMut;
+use object::elf;
+use rustc_hash::FxHashMap;
+use tine_backend::Error;
+
+const PAGE: u64 = 4096;
+
+/// Code and data, ready to run for as long as this lives.
+pub struct Loaded {
+    memory: MmapMut,
+    /// Each one's offset into `memory`.
+    symbols: FxHashMap<String, u64>,
+}
+
+impl Loaded {
+    /// Whether this machine's relocations are known here.
+    pub const AVAILABLE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
+
+    pub fn link(pieces: &[Piece]) -> Result<Loaded, Error> {
+        let mut symbols = FxHashMap::default();
+        let mut regions = vec![];
+        let (mut end, mut align) = (0u64, PAGE);
+        let (read, write, execute) = (libc::PROT_READ, libc::PROT_WRITE, libc::PROT_EXEC);
+        for protection in [read | execute, read, read | write] {
+            let start = end;
+            for piece in pieces.iter().filter(|piece| protection_of(piece) == protection) {
+                end = end.next_multiple_of(piece.align);
+                align = align.max(piece.align);
+                symbols.insert(piece.name.clone(), end);
+                end += piece.size();
+            }
+            end = end.next_multiple_of(PAGE);
+            regions.push((start, end, protection));
+        }
+
+        let mut memory = MmapMut::map_anon((end + align) as usize)
+            .map_err(|error| Error::Internal(format!("no memory for the program: {error}")))?;
+        let base = (memory.as_ptr() as u64).next_multiple_of(align);
+        let skipped = base - memory.as_ptr() as u64;
+        for piece in pieces {
+            let offset = symbols[&piece.name];
+            let bytes = &mut memory[(skipped + offset) as usize..][..piece.code.bytes.len()];
+            bytes.copy_from_slice(&piece.code.bytes);
+            for relocation in &piece.code.relocations {
+                let target = match &relocation.target {
+                    RelocationTarget::Inside(inside) => offset + inside,
+                    RelocationTarget::Symbol(name) => *symbols
+                        .get(name)
+                        .ok_or_else(|| Error::Internal(format!("`{name}` is undefined")))?,
+                };
+                relocate(bytes, base + offset, relocation, base + target)?;
+            }
+        }
+        for (start, end, protection) in regions {
+            let address = (base + start) as *mut libc::c_void;
+            // SAFETY: whole pages of our own mapping, which is never written through again.
+            if unsafe { libc::mprotect(address, (end - start) as usize, protection) } != 0 {
+                let error = std::io::Error::last_os_error();
+                return Err(Error::Internal(format!("can't protect the program's pages: {error}")));
+            }
+        }
+        symbols.values_mut().for_each(|offset| *offset += skipped);
+        Ok(Loaded { memory, symbols })
+    }
+
+    pub fn address(&self, symbol: &str) -> Option<usize> {
+        self.symbols.get(symbol).map(|&offset| self.memory.as_ptr() as usize + offset as usize)
+    }
+}
+
+fn protection_of(piece: &Piece) -> i32 {
+    match piece.contents {
+        Contents::Instructions => libc::PROT_READ | libc::PROT_EXEC,
+        Contents::Constant => libc::PROT_READ,
+        Contents::Variable | Contents::Zeros(_) => libc::PROT_READ | libc::PROT_WRITE,
+    }
+}
+
+/// `bytes` will be at `address`.
+fn relocate(bytes: &mut [u8], address: u64, what: &Relocation, target: u64) -> Result<(), Error> {
+    let value = target.wrapping_add_signed(what.addend);
+    let field = &mut bytes[what.offset as usize..];
+    match what.kind {
+        elf::R_X86_64_64 => field[..8].copy_from_slice(&value.to_le_bytes()),
+        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => {
+            let distance = i32::try_from(value.wrapping_sub(address + what.offset) as i64);
+            let distance = distance.map_err(|_| Error::Rejected {
+                message: "the program's code and statics take more than 2 GiB".into(),
+                site: tine_ir::Site::NONE,
+            })?;
+            field[..4].copy_from_slice(&distance.to_le_bytes());
+        }
+        kind => return Err(Error::Internal(format!("relocation {kind} can't be applied in memory"))),
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Code and data that can be placed anywhere.
+
+use object::elf;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use tine_targets::Arch;
+
+/// One function or global.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Piece {
+    pub name: String,
+    pub visibility: Visibility,
+    pub contents: Contents,
+    pub section: Option<String>,
+    pub align: u64,
+    pub code: Code,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Visibility {
+    /// To the pieces that were compiled with it.
+    Local,
+    /// To everything that is linked with it.
+    Hidden,
+    Exported,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Contents {
+    Instructions,
+    Constant,
+    Variable,
+    /// A variable of this size that starts as zeros, and has no bytes of its own.
+    Zeros(u64),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u64,
+    /// ELF's number for it, on the target's architecture.
+    pub kind: u32,
+    pub target: RelocationTarget,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum RelocationTarget {
+    Symbol(String),
+    /// An offset into the same piece.
+    Inside(u64),
+}
+
+impl Piece {
+    pub fn size(&self) -> u64 {
+        match self.contents {
+            Contents::Zeros(size) => size,
+            _ => self.code.bytes.len() as u64,
+        }
+    }
+
+    /// The symbols that it refers to.
+    pub fn references(&self) -> impl Iterator<Item = &str> {
+        self.code.relocations.iter().filter_map(|relocation| match &relocation.target {
+            RelocationTarget::Symbol(name) => Some(name.as_str()),
+            RelocationTarget::Inside(_) => None,
+        })
+    }
+}
+
+impl Relocation {
+    /// Puts a symbol's address at `offset`.
+    pub fn address(arch: Arch, offset: u64, symbol: &str) -> Relocation {
+        let kind = match arch {
+            Arch::X86_64 => elf::R_X86_64_64,
+            Arch::Aarch64 => elf::R_AARCH64_ABS64,
+            Arch::Riscv64 => elf::R_RISCV_64,
+            Arch::Riscv32 => elf::R_RISCV_32,
+            Arch::Thumb => elf::R_ARM_ABS32,
+        };
+        Relocation { offset, kind, target: RelocationTarget::Symbol(symbol.into()), addend: 0 }
+    }
+}
+
+/// The symbols that these pieces refer to and don't define.
+pub fn undefined(pieces: &[Piece]) -> BTreeSet<&str> {
+    let defined: FxHashSet<&str> = pieces.iter().map(|piece| piece.name.as_str()).collect();
+    pieces.iter().flat_map(Piece::references).filter(|name| !defined.contains(name)).collect()
+}

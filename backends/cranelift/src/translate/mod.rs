@@ -1,0 +1,366 @@
+//! One function, from structured IR to Cranelift's graph. This file has the control flow and calls.
+
+mod memory;
+mod ops;
+
+use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, TrapCode, condcodes::IntCC, types};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_entity::SecondaryMap;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
+use memory::Home;
+use rustc_hash::FxHashMap;
+use tine_backend::{Error, Request};
+use tine_ir::{
+    Block, Body, Callee, Function, InstKind, Label, Linkage, Local, Module, Signature, Site, Type,
+    Value,
+};
+
+/// Cranelift has no 32-bit target.
+const WORD: clif::Type = types::I64;
+
+struct Translator<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    body: &'a Body,
+    request: &'a Request,
+    out: FunctionBuilder<'a>,
+    values: SecondaryMap<Value, Option<clif::Value>>,
+    homes: SecondaryMap<Local, Option<Home>>,
+    /// Where an exit from each scope or loop goes.
+    exits: SecondaryMap<Label, Option<clif::Block>>,
+    /// The symbols that it refers to, in order of first use.
+    names: Vec<String>,
+    external_names: FxHashMap<String, clif::UserExternalNameRef>,
+    callees: FxHashMap<String, clif::FuncRef>,
+    site: Site,
+}
+
+/// Fills `into`, and gives the symbols that its external names index.
+pub(crate) fn translate(
+    module: &Module,
+    function: &Function,
+    request: &Request,
+    isa: &dyn TargetIsa,
+    into: &mut clif::Function,
+    scratch: &mut FunctionBuilderContext,
+) -> Result<Vec<String>, Error> {
+    into.signature.call_conv = isa.default_call_conv();
+    let mut translator = Translator {
+        module,
+        function,
+        body: function.body.as_ref().expect("only a function with a body is translated"),
+        request,
+        out: FunctionBuilder::new(into, scratch),
+        values: SecondaryMap::new(),
+        homes: SecondaryMap::new(),
+        exits: SecondaryMap::new(),
+        names: vec![],
+        external_names: FxHashMap::default(),
+        callees: FxHashMap::default(),
+        site: function.site,
+    };
+    if let Err(error) = translator.whole_function() {
+        *scratch = FunctionBuilderContext::new();
+        return Err(error);
+    }
+    translator.out.seal_all_blocks();
+    translator.out.finalize(isa.frontend_config());
+    Ok(translator.names)
+}
+
+fn machine_type(ty: Type) -> clif::Type {
+    match (ty, ty.as_int()) {
+        (_, Some((bits, _))) => clif::Type::int(bits.into()).expect("8 to 64 bits"),
+        (Type::BOOL, _) => types::I8,
+        (Type::F32, _) => types::F32,
+        (Type::F64, _) => types::F64,
+        _ => WORD,
+    }
+}
+
+impl Translator<'_> {
+    fn whole_function(&mut self) -> Result<(), Error> {
+        let attributes = &self.function.attributes;
+        if attributes.naked || attributes.interrupt.is_some() {
+            return Err(self.unsupported(if attributes.naked { "`@naked`" } else { "`interrupt`" }));
+        }
+        self.out.func.signature = self.signature(&self.function.signature);
+        let entry = self.out.create_block();
+        self.out.append_block_params_for_function_params(entry);
+        self.enter(entry);
+        for (&param, &value) in self.body.params.iter().zip(self.out.block_params(entry)) {
+            self.values[param] = Some(value);
+        }
+        self.house_locals()?;
+        self.block(&self.body.block)
+    }
+
+    fn unsupported(&self, what: &str) -> Error {
+        let function = self.function.name.clone();
+        Error::Unsupported { function, what: what.into(), site: self.site }
+    }
+
+    fn not_expanded(&self, what: &dyn std::fmt::Debug) -> Error {
+        Error::Internal(format!("in `{}`, the passes left {what:?}", self.function.name))
+    }
+
+    fn value(&self, value: Value) -> clif::Value {
+        self.values[value].expect("verified IR defines a value before it uses it")
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        self.body.values[value]
+    }
+
+    /// Goes on in a block whose predecessors are all known.
+    fn enter(&mut self, block: clif::Block) {
+        self.out.switch_to_block(block);
+        self.out.seal_block(block);
+    }
+
+    fn block(&mut self, block: &Block) -> Result<(), Error> {
+        for inst in block {
+            self.site = inst.site;
+            self.instruction(&inst.kind)?;
+        }
+        Ok(())
+    }
+
+    fn block_then(&mut self, block: &Block, next: clif::Block) -> Result<(), Error> {
+        self.block(block)?;
+        if !block.last().is_some_and(|inst| inst.kind.is_terminator()) {
+            self.out.ins().jump(next, &[]);
+        }
+        Ok(())
+    }
+
+    /// Where a branch to `block` goes.
+    fn arm(&mut self, block: &Block, after: clif::Block) -> clif::Block {
+        let Some(last) = block.last() else { return after };
+        let start = self.out.create_block();
+        if last.kind == InstKind::Unreachable {
+            self.out.set_cold_block(start);
+        }
+        start
+    }
+
+    fn arms<'b>(
+        &mut self,
+        arms: impl IntoIterator<Item = (clif::Block, &'b Block)>,
+        after: clif::Block,
+    ) -> Result<(), Error> {
+        for (start, block) in arms.into_iter().filter(|&(start, _)| start != after) {
+            self.enter(start);
+            self.block_then(block, after)?;
+        }
+        self.enter(after);
+        Ok(())
+    }
+
+    fn exit_for(&mut self, label: Label) -> clif::Block {
+        *self.exits[label].insert(self.out.create_block())
+    }
+
+    fn instruction(&mut self, kind: &InstKind) -> Result<(), Error> {
+        match kind {
+            InstKind::Let(value, op) => {
+                self.values[*value] = Some(self.operation(op, self.type_of(*value))?);
+            }
+            InstKind::Store(place, value) => self.store(place, self.value(*value)),
+            InstKind::Copy { to, from } => self.copy(to, from),
+            InstKind::Zero(place) => self.zero(place),
+            InstKind::MoveElements { to, from, count } => self.move_elements(*to, *from, *count),
+            // Cranelift has no volatile access, but never splits, merges or drops an atomic one.
+            InstKind::VolatileStore { address, value } | InstKind::AtomicStore { address, value } => {
+                let (address, value) = (self.value(*address), self.value(*value));
+                self.out.ins().atomic_store(clif::MemFlagsData::new(), value, address);
+            }
+            InstKind::Fence => _ = self.out.ins().fence(),
+            InstKind::Call { result, callee, args } => {
+                let call = self.call(callee, args)?;
+                if let Some(result) = result {
+                    self.values[*result] = Some(self.out.inst_results(call)[0]);
+                }
+            }
+            InstKind::Asm(_) => return Err(self.unsupported("inline assembly")),
+            InstKind::If { condition, then, otherwise } => {
+                let after = self.out.create_block();
+                let (yes, no) = (self.arm(then, after), self.arm(otherwise, after));
+                let condition = self.value(*condition);
+                self.out.ins().brif(condition, yes, &[], no, &[]);
+                self.arms([(yes, then), (no, otherwise)], after)?;
+            }
+            InstKind::Switch { on, cases, default } => {
+                let after = self.out.create_block();
+                let mut switch = Switch::new();
+                let mut arms = vec![];
+                for (keys, block) in cases {
+                    let start = self.arm(block, after);
+                    keys.iter().for_each(|&key| switch.set_entry(key.into(), start));
+                    arms.push((start, block));
+                }
+                let otherwise = self.arm(default, after);
+                arms.push((otherwise, default));
+                let on = self.value(*on);
+                switch.emit(&mut self.out, on, otherwise);
+                self.arms(arms, after)?;
+            }
+            InstKind::Scope { label, body } => {
+                let after = self.exit_for(*label);
+                self.block_then(body, after)?;
+                self.enter(after);
+            }
+            InstKind::Loop { label, body, .. } => {
+                let (top, after) = (self.out.create_block(), self.exit_for(*label));
+                self.out.ins().jump(top, &[]);
+                self.out.switch_to_block(top);
+                self.block_then(body, top)?;
+                self.out.seal_block(top);
+                self.enter(after);
+            }
+            InstKind::For { label, counter, start, end, inclusive, body } => {
+                self.counted_loop(*label, *counter, (*start, *end), *inclusive, body)?;
+            }
+            InstKind::Exit(label) => {
+                let after = self.exits[*label].expect("an exit is inside its scope");
+                self.out.ins().jump(after, &[]);
+            }
+            InstKind::Return(value) => {
+                let value = value.map(|value| self.value(value));
+                self.out.ins().return_(value.as_slice());
+            }
+            InstKind::Unreachable => _ = self.out.ins().trap(TrapCode::unwrap_user(1)),
+            InstKind::Launch { .. }
+            | InstKind::Check { .. }
+            | InstKind::Trap { .. }
+            | InstKind::Retain(_)
+            | InstKind::Release { .. }
+            | InstKind::Unshare { .. }
+            | InstKind::Free { .. }
+            | InstKind::Guaranteed { .. } => return Err(self.not_expanded(kind)),
+        }
+        Ok(())
+    }
+
+    fn counted_loop(
+        &mut self,
+        label: Label,
+        counter: Value,
+        (start, end): (Value, Value),
+        inclusive: bool,
+        body: &Block,
+    ) -> Result<(), Error> {
+        let ty = self.type_of(counter);
+        let (start, end) = (self.value(start), self.value(end));
+        let (top, step) = (self.out.create_block(), self.out.create_block());
+        let after = self.exit_for(label);
+        let current = self.out.append_block_param(top, machine_type(ty));
+        self.values[counter] = Some(current);
+
+        let order = if inclusive { IntCC::SignedLessThanOrEqual } else { IntCC::SignedLessThan };
+        let order = if ty.is_signed() { order } else { order.unsigned() };
+        let any = self.out.ins().icmp(order, start, end);
+        self.out.ins().brif(any, top, &[start.into()], after, &[]);
+        self.out.switch_to_block(top);
+        self.block_then(body, step)?;
+
+        self.enter(step);
+        let next = self.out.ins().iadd_imm_u(current, 1);
+        // An inclusive end may be the type's greatest value, so it is tested before the step.
+        let more = self.out.ins().icmp(IntCC::NotEqual, if inclusive { current } else { next }, end);
+        self.out.ins().brif(more, top, &[next.into()], after, &[]);
+        self.out.seal_block(top);
+        self.enter(after);
+        Ok(())
+    }
+
+    fn signature(&self, signature: &Signature) -> clif::Signature {
+        let riscv = self.request.target.arch == tine_targets::Arch::Riscv64;
+        let passed = |ty: Type| {
+            let param = AbiParam::new(machine_type(ty));
+            let extended = ty == Type::BOOL || signature.c_convention;
+            match ty {
+                // RISC-V's C convention extends even an unsigned 32-bit integer by its top bit.
+                Type::I32 | Type::U32 if extended && riscv => param.sext(),
+                Type::I8 | Type::I16 if extended => param.sext(),
+                Type::BOOL | Type::U8 | Type::U16 if extended => param.uext(),
+                _ => param,
+            }
+        };
+        clif::Signature {
+            params: signature.params.iter().map(|param| passed(param.ty)).collect(),
+            returns: signature.result.into_iter().map(passed).collect(),
+            call_conv: self.out.func.signature.call_conv,
+        }
+    }
+
+    fn call(&mut self, callee: &Callee, args: &[Value]) -> Result<clif::Inst, Error> {
+        let args: Vec<_> = args.iter().map(|&arg| self.value(arg)).collect();
+        let signature = match callee {
+            Callee::Direct(id) => &self.module.functions[*id].signature,
+            Callee::Indirect(_, signature) => signature,
+        };
+        if signature.fixed_params.is_some() {
+            return Err(self.unsupported("a call of a variadic function"));
+        }
+        Ok(match callee {
+            Callee::Direct(id) => {
+                let callee = self.callee(&self.module.functions[*id]);
+                self.out.ins().call(callee, &args)
+            }
+            Callee::Indirect(code, _) => {
+                let signature = self.out.import_signature(self.signature(signature));
+                let code = self.value(*code);
+                self.out.ins().call_indirect(signature, code, &args)
+            }
+        })
+    }
+
+    /// Calls a routine that the driver supplies, whose parameters and result are words.
+    fn call_routine(&mut self, name: &str, args: &[clif::Value]) -> clif::Value {
+        let mut signature = clif::Signature::new(self.out.func.signature.call_conv);
+        signature.params = vec![AbiParam::new(WORD); args.len()];
+        signature.returns.push(AbiParam::new(WORD));
+        let routine = self.import(name, signature, !self.request.pic);
+        let call = self.out.ins().call(routine, args);
+        self.out.inst_results(call)[0]
+    }
+
+    fn callee(&mut self, function: &Function) -> clif::FuncRef {
+        if let Some(&known) = self.callees.get(&function.name) {
+            return known;
+        }
+        let signature = self.signature(&function.signature);
+        let callee = self.import(&function.name, signature, self.is_near(&function.linkage));
+        self.callees.insert(function.name.clone(), callee);
+        callee
+    }
+
+    /// Whether the linker puts such a symbol within reach of a relative address.
+    fn is_near(&self, linkage: &Linkage) -> bool {
+        !self.request.pic || *linkage == Linkage::Internal
+    }
+
+    fn import(&mut self, name: &str, signature: clif::Signature, colocated: bool) -> clif::FuncRef {
+        let (name, signature) = (self.external_name(name), self.out.import_signature(signature));
+        self.out.import_function(clif::ExtFuncData { name, signature, colocated, patchable: false })
+    }
+
+    fn symbol_address(&mut self, name: &str, colocated: bool) -> clif::Value {
+        let name = self.external_name(name);
+        let symbol = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+        let symbol = self.out.create_global_value(symbol);
+        self.out.ins().symbol_value(WORD, symbol)
+    }
+
+    fn external_name(&mut self, name: &str) -> clif::ExternalName {
+        if let Some(&known) = self.external_names.get(name) {
+            return clif::ExternalName::User(known);
+        }
+        let index = clif::UserExternalName::new(0, self.names.len() as u32);
+        let reference = self.out.func.declare_imported_user_function(index);
+        self.names.push(name.into());
+        self.external_names.insert(name.into(), reference);
+        clif::ExternalName::User(reference)
+    }
+}
