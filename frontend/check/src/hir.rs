@@ -98,14 +98,22 @@ pub enum ExprKind {
     Repeat(ExprId),
     /// A record, variant, enum value or `bits` value, its fields in the order written. `variant`
     /// is an index, and 0 where there are none. A range is a `Range` or `RangeInclusive` record.
-    Construct { variant: u32, fields: Vec<(u32, ExprId)> },
+    Construct {
+        variant: u32,
+        fields: Vec<(u32, ExprId)>,
+    },
     /// Of a tuple, record or `bits` value.
     Field(ExprId, u32),
     /// The base is an array, a `List` or a slice, and the index any integer.
     Index(ExprId, ExprId),
     /// All or part of an array, a `List` or a slice. If its type is a mutable slice, the base is
     /// a place that can change, or a mutable slice. Bounds are any integers.
-    Slice { base: ExprId, start: Option<ExprId>, end: Option<ExprId>, inclusive: bool },
+    Slice {
+        base: ExprId,
+        start: Option<ExprId>,
+        end: Option<ExprId>,
+        inclusive: bool,
+    },
     /// The argument for a `&mut T` parameter, or the subject of `match &mut`. Its type is `T`.
     BorrowMut(ExprId),
     /// Between a `bits` or enum type and its integer, unchecked.
@@ -126,29 +134,60 @@ pub enum ExprKind {
     Is(ExprId, PatId),
 
     /// `callee` may be a trait's method: see `Program::resolve`. It may be a kernel: a launch.
-    Call { callee: DefId, type_args: Vec<Ty>, args: Vec<ExprId> },
+    Call {
+        callee: DefId,
+        type_args: Vec<Ty>,
+        args: Vec<ExprId>,
+    },
     /// Of a block, a `Proc` or an `extern fn` value.
-    CallValue { callee: ExprId, args: Vec<ExprId> },
+    CallValue {
+        callee: ExprId,
+        args: Vec<ExprId>,
+    },
     /// A block or a `Proc`, as the type says. It shares the enclosing body's locals. A block's
     /// body may have a `Seq` type.
-    Lambda { params: Vec<LocalId>, body: ExprId },
+    Lambda {
+        params: Vec<LocalId>,
+        body: ExprId,
+    },
     Asm(Box<Asm>),
 
     /// A scope. All but the last expression are statements, whose values are dropped; the last
     /// is the value. Empty means `Unit`.
     Block(Vec<ExprId>),
     /// Only directly inside a `Block`. `otherwise` never ends.
-    Let { pattern: PatId, value: ExprId, otherwise: Option<ExprId> },
+    Let {
+        pattern: PatId,
+        value: ExprId,
+        otherwise: Option<ExprId>,
+    },
     /// The place is made of `Local`, `Field` and `Index`.
-    Assign { place: ExprId, value: ExprId },
+    Assign {
+        place: ExprId,
+        value: ExprId,
+    },
     /// What the place of the nearest enclosing `Assign` holds: the left side of `+=` and its kin.
     Current,
-    If { condition: ExprId, then: ExprId, otherwise: Option<ExprId> },
-    Match { subject: ExprId, arms: Vec<Arm> },
-    While { condition: ExprId, body: ExprId },
+    If {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: Option<ExprId>,
+    },
+    Match {
+        subject: ExprId,
+        arms: Vec<Arm>,
+    },
+    While {
+        condition: ExprId,
+        body: ExprId,
+    },
     Loop(ExprId),
     /// The subject is a `Seq`, or a mutable slice, whose elements the pattern then names in place.
-    For { pattern: PatId, subject: ExprId, body: ExprId },
+    For {
+        pattern: PatId,
+        subject: ExprId,
+        body: ExprId,
+    },
     Break,
     Continue,
     /// Leaves the nearest lambda, or the function. A generator's has no value.
@@ -158,7 +197,10 @@ pub enum ExprKind {
     /// the value's as written here, before any instantiation.
     Raise(ExprId),
     /// What no arm matches is raised again.
-    Catch { body: ExprId, handlers: Vec<Handler> },
+    Catch {
+        body: ExprId,
+        handlers: Vec<Handler>,
+    },
     /// An error has been reported already.
     Error,
 }
@@ -229,15 +271,27 @@ pub struct Asm {
 pub enum AsmPiece {
     Text(String),
     /// `{name}` or `{name:w}`.
-    Operand { index: u32, modifier: Option<char> },
+    Operand {
+        index: u32,
+        modifier: Option<char>,
+    },
 }
 
 /// `register` is a named one; `None` leaves the choice to the compiler.
 #[derive(Clone, Debug)]
 pub enum AsmOperand {
-    In { register: Option<String>, value: ExprId },
-    Out { register: Option<String>, ty: Ty },
-    InOut { register: Option<String>, value: ExprId },
+    In {
+        register: Option<String>,
+        value: ExprId,
+    },
+    Out {
+        register: Option<String>,
+        ty: Ty,
+    },
+    InOut {
+        register: Option<String>,
+        value: ExprId,
+    },
     Const(i128),
     /// A function that isn't generic, or a static.
     Sym(DefId),
@@ -258,9 +312,16 @@ pub enum PatKind {
     /// Integers from the first to the second, both included.
     Range(i128, i128),
     /// Any other literal or constant: binds `subject`, then evaluates `test`.
-    Test { subject: LocalId, test: ExprId, literal: Option<Vec<u8>> },
+    Test {
+        subject: LocalId,
+        test: ExprId,
+        literal: Option<Vec<u8>>,
+    },
     /// A tuple, record, `bits` value, variant or enum value; `variant` as in `Construct`.
-    Destructure { variant: u32, fields: Vec<(u32, PatId)> },
+    Destructure {
+        variant: u32,
+        fields: Vec<(u32, PatId)>,
+    },
     /// Every alternative binds the same locals.
     Or(Vec<PatId>),
 }
@@ -297,11 +358,23 @@ impl Body {
             Tuple(items) | Elements(items) | Block(items) | Call { args: items, .. } => {
                 items.iter().copied().for_each(visit);
             }
-            Repeat(inner) | Field(inner, _) | BorrowMut(inner) | Reinterpret(inner)
-            | Refine(inner) | ToDyn(inner) | ToSeq(inner) | Unary(_, inner) | Loop(inner)
-            | Yield(inner) | Raise(inner) | Lambda { body: inner, .. } => visit(*inner),
-            Index(first, second) | Binary(_, first, second) | And(first, second)
-            | Or(first, second) | Assign { place: first, value: second }
+            Repeat(inner)
+            | Field(inner, _)
+            | BorrowMut(inner)
+            | Reinterpret(inner)
+            | Refine(inner)
+            | ToDyn(inner)
+            | ToSeq(inner)
+            | Unary(_, inner)
+            | Loop(inner)
+            | Yield(inner)
+            | Raise(inner)
+            | Lambda { body: inner, .. } => visit(*inner),
+            Index(first, second)
+            | Binary(_, first, second)
+            | And(first, second)
+            | Or(first, second)
+            | Assign { place: first, value: second }
             | While { condition: first, body: second } => {
                 visit(*first);
                 visit(*second);
@@ -320,7 +393,8 @@ impl Body {
             }
             Asm(asm) => {
                 for operand in &asm.operands {
-                    if let AsmOperand::In { value, .. } | AsmOperand::InOut { value, .. } = operand {
+                    if let AsmOperand::In { value, .. } | AsmOperand::InOut { value, .. } = operand
+                    {
                         visit(*value);
                     }
                 }

@@ -1,5 +1,17 @@
 //! Names, types, effects, patterns, borrows and kernel rules.
 
+mod body;
+mod build;
+mod decl;
 pub mod def;
+pub mod effect;
+mod flow;
 pub mod hir;
+mod infer;
+mod kernel;
+mod program;
+mod suggest;
+mod synth;
 pub mod ty;
+
+pub use program::{ConstEvaluator, Lang, Origin, Program, Sources, TargetFacts};

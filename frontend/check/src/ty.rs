@@ -2,6 +2,7 @@
 
 use crate::def::DefId;
 use internment::Intern;
+use std::sync::LazyLock;
 
 /// Hashes by address: never let the order of a hash map keyed by types reach the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,8 +45,8 @@ pub enum TyKind {
     /// A record, sum, enum or `bits` type, with its arguments. `Str`, `List` and `Opt` are these.
     Named(DefId, Vec<Ty>),
     Ptr(Ty),
-    /// The definition is a function from the base type to `Bool`.
-    Refined(Ty, DefId),
+    /// The definition is a function from the base type to `Bool`, here with its type arguments.
+    Refined(Ty, DefId, Vec<Ty>),
     /// `fn(A) -> B`.
     Block(FnTy),
     Proc(FnTy),
@@ -87,6 +88,15 @@ pub struct Effects {
 }
 
 impl IntTy {
+    pub fn range(self, pointer_bits: u32) -> std::ops::RangeInclusive<i128> {
+        let bits = self.bits(pointer_bits);
+        if self.is_signed() {
+            -(1 << (bits - 1))..=(1 << (bits - 1)) - 1
+        } else {
+            0..=(1 << bits) - 1
+        }
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self, IntTy::I8 | IntTy::I16 | IntTy::I32 | IntTy::I64 | IntTy::Isize)
     }
@@ -102,6 +112,15 @@ impl IntTy {
     }
 }
 
+macro_rules! common_types {
+    ($($name:ident = $kind:expr,)*) => {$(
+        pub fn $name() -> Ty {
+            static INTERNED: LazyLock<Ty> = LazyLock::new(|| Ty::new($kind));
+            *INTERNED
+        }
+    )*};
+}
+
 impl Ty {
     pub fn new(kind: TyKind) -> Ty {
         Ty(Intern::new(kind))
@@ -111,8 +130,81 @@ impl Ty {
         self.0.as_ref()
     }
 
-    pub fn unit() -> Ty {
-        Ty::new(TyKind::Tuple(vec![]))
+    common_types! {
+        unit = TyKind::Tuple(vec![]),
+        bool = TyKind::Bool,
+        never = TyKind::Never,
+        error = TyKind::Error,
+        int = TyKind::Int(IntTy::I64),
+        byte = TyKind::Int(IntTy::U8),
+        f64 = TyKind::Float(FloatTy::F64),
+    }
+
+    pub fn named(def: DefId, args: Vec<Ty>) -> Ty {
+        Ty::new(TyKind::Named(def, args))
+    }
+
+    pub fn slice(element: Ty, mutable: bool) -> Ty {
+        Ty::new(TyKind::Slice { element, mutable })
+    }
+
+    pub fn array(element: Ty, len: usize) -> Ty {
+        Ty::new(TyKind::Array(element, Ty::new(TyKind::Const(len as i64))))
+    }
+
+    /// `Param(0)` and so on: a definition's generics as it sees them itself.
+    pub fn params(count: usize) -> Vec<Ty> {
+        (0..count as u32).map(|index| Ty::new(TyKind::Param(index))).collect()
+    }
+
+    /// Without the refinements at its top.
+    pub fn unrefined(self) -> Ty {
+        match self.kind() {
+            TyKind::Refined(base, ..) => base.unrefined(),
+            _ => self,
+        }
+    }
+
+    /// Of a block, a `Proc` or an `extern fn` value.
+    pub fn function(self) -> Option<&'static FnTy> {
+        match self.kind() {
+            TyKind::Block(it) | TyKind::Proc(it) | TyKind::ExternFn(it) => Some(it),
+            _ => None,
+        }
+    }
+
+    /// A slice, a block or a sequence: what can't be stored.
+    pub fn is_borrow(self) -> bool {
+        matches!(self.unrefined().kind(), TyKind::Slice { .. } | TyKind::Block(_) | TyKind::Seq(_))
+    }
+
+    /// Whether `test` holds for this type or any inside it.
+    pub fn any(self, test: &mut dyn FnMut(Ty) -> bool) -> bool {
+        if test(self) {
+            return true;
+        }
+        let mut inside = |ty: &Ty| ty.any(test);
+        match self.kind() {
+            TyKind::Tuple(items) | TyKind::Named(_, items) | TyKind::Dyn(_, items) => {
+                items.iter().any(inside)
+            }
+            TyKind::Array(element, len) => inside(element) || inside(len),
+            TyKind::Slice { element: it, .. } | TyKind::Ptr(it) | TyKind::Seq(it) => inside(it),
+            TyKind::Refined(base, _, args) => inside(base) || args.iter().any(inside),
+            TyKind::Block(it) | TyKind::Proc(it) | TyKind::ExternFn(it) => {
+                let params = it.params.iter().map(|param| &param.ty);
+                params.chain([&it.result]).chain(&it.effects.fails).any(inside)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn has_error(self) -> bool {
+        self.any(&mut |ty| matches!(ty.kind(), TyKind::Error))
+    }
+
+    pub fn has_params(self) -> bool {
+        self.any(&mut |ty| matches!(ty.kind(), TyKind::Param(_)))
     }
 
     /// Rebuilds this type with `change` applied to each type directly inside it.
@@ -127,7 +219,10 @@ impl Ty {
                 TyKind::Slice { element: change(*element), mutable: *mutable }
             }
             TyKind::Ptr(pointee) => TyKind::Ptr(change(*pointee)),
-            TyKind::Refined(base, test) => TyKind::Refined(change(*base), *test),
+            TyKind::Refined(base, test, args) => {
+                let args = all(args);
+                TyKind::Refined(change(*base), *test, args)
+            }
             TyKind::Seq(element) => TyKind::Seq(change(*element)),
             TyKind::Block(function) => TyKind::Block(function.map(change)),
             TyKind::Proc(function) => TyKind::Proc(function.map(change)),
@@ -146,6 +241,7 @@ impl Ty {
     pub fn substitute(self, args: &[Ty]) -> Ty {
         match self.kind() {
             TyKind::Param(index) => args[*index as usize],
+            _ if !self.has_params() => self,
             _ => self.map_children(&mut |child| child.substitute(args)),
         }
     }

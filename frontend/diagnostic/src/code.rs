@@ -38,10 +38,51 @@ codes! {
     ChainedComparison = "E0016",
 
     // E01xx: modules, names and definitions
+    UnknownName = "E0101",
+    UnknownModule = "E0102",
+    ImportCycle = "E0103",
+    Private = "E0104",
+    Duplicate = "E0105",
+    WrongKind = "E0106",
+    UnknownMember = "E0107",
+    Ambiguous = "E0108",
+    BadAttribute = "E0109",
+    InfiniteType = "E0110",
+    BadDefinition = "E0111",
+    BadMain = "E0112",
+    Rebinding = "E0113",
+    StdOnly = "E0114",
+    BadRepresentation = "E0115",
+    OutOfPlace = "E0116",
+    BadKernel = "E0117",
 
     // E02xx: types and traits
+    TypeMismatch = "E0201",
+    ArgumentCount = "E0202",
+    LiteralRange = "E0203",
+    CannotInfer = "E0204",
+    MissingImpl = "E0205",
+    BadOperand = "E0206",
+    Immutable = "E0207",
+    DroppedValue = "E0208",
+    MissingField = "E0209",
+    TypeArgumentCount = "E0210",
+    BorrowStored = "E0211",
+    BadFormat = "E0212",
+    ImplMismatch = "E0213",
+    MisplacedImpl = "E0214",
+    OverlappingImpl = "E0215",
+    NotDynSafe = "E0216",
+    NotConstant = "E0217",
+    MutableArgument = "E0218",
+    BadRefinement = "E0219",
+    BadAsm = "E0220",
 
     // E03xx: effects
+    MissingEffect = "E0301",
+    UnknownEffect = "E0302",
+    EffectNotAllowed = "E0303",
+    EffectUnavailable = "E0304",
 
     // E04xx: patterns
     MissingCase = "E0401",
@@ -81,6 +122,9 @@ codes! {
     NotForCranelift = "E0820",
 
     // W0xxx: warnings
+    UnreadBinding = "W0101",
+    UnusedEffect = "W0301",
+    NothingToCatch = "W0302",
     CompiledByLlvm = "W0820",
     UnreachableArm = "W0401",
 }

@@ -131,6 +131,10 @@ impl Flow<'_> {
                 "a pattern".to_owned(),
                 "use the names that the pattern binds, or do this after the `match`",
             ),
+            Holder::Name(slice) if self.body[slice].name == "_" => (
+                "an earlier hole".to_owned(),
+                "a string's holes are all evaluated before it is written: split it in two",
+            ),
             Holder::Name(slice) => (
                 format!("the slice `{}`", self.body[slice].name),
                 "a slice lasts to the end of its block: name it inside a `do` block that ends \

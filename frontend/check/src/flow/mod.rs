@@ -50,7 +50,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The expressions that no other holds, in the order that they run.
-    fn roots(self) -> impl Iterator<Item = ExprId> + 'a {
+    fn roots(self) -> impl Iterator<Item = ExprId> + use<'a> {
         let body = self.body;
         let grid = body.grid.iter().flat_map(|grid| grid.threads.iter().copied());
         let (pre, post) = (body.pre.iter().map(|it| it.test), body.post.iter().map(|it| it.test));

@@ -43,7 +43,8 @@ struct Sequences<'a> {
 impl Sequences<'_> {
     fn visit(&mut self, id: ExprId) {
         let body = self.flow.body;
-        for local in self.flow.patterns_of(id).into_iter().flat_map(|it| self.flow.bound_by(it)) {
+        let flow = self.flow;
+        for local in flow.patterns_of(id).into_iter().flat_map(|it| flow.bound_by(it)) {
             self.declare(local);
         }
         match &body[id].kind {

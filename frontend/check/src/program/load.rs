@@ -1,0 +1,188 @@
+//! Reads and parses the modules that the entry reaches.
+
+use super::collect::{collect, is_for_arch};
+use super::lang::MISSING;
+use super::names::Names;
+use super::{ConstEvaluator, Def, DefKind, Known, Lang, Module, ModuleId, Program};
+use super::{Origin, Sources, TargetFacts};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use tine_diagnostic::{Code, Diagnostic, Location};
+use tine_syntax::ast;
+
+const PRELUDE: &str = "std.prelude";
+const ALWAYS: [&str; 6] = [
+    "std.platform",
+    "std.intrinsic",
+    "std.fmt",
+    "std.runtime.start",
+    "std.runtime.trap",
+    "std.runtime.heap",
+];
+
+impl Program {
+    /// Loads `entry`, the `extra` modules, the runtime, and all that they use.
+    pub fn load(
+        entry: &str,
+        extra: &[&str],
+        sources: &dyn Sources,
+        target: TargetFacts,
+        evaluator: Box<dyn ConstEvaluator>,
+    ) -> Program {
+        let mut loader = Loader { sources, arch: &target.arch, loaded: Loaded::default() };
+        let roots = [entry, PRELUDE].into_iter().chain(ALWAYS).chain(extra.iter().copied());
+        loader.load(roots.collect());
+        let Loaded { modules, ids, missing, errors } = loader.loaded;
+        let known = Known::new(|_| MISSING);
+        let mut program = Program {
+            entry_module: ids[entry],
+            prelude: ids[PRELUDE],
+            modules,
+            module_ids: ids,
+            defs: boxcar::Vec::new(),
+            paths: FxHashMap::default(),
+            late_paths: Default::default(),
+            impls: Default::default(),
+            lang: Lang::new(&known, |_, _| MISSING),
+            known,
+            target,
+            evaluator,
+            load_errors: errors,
+            declaration_errors: Default::default(),
+        };
+        program.add_def(Def::new(program.prelude, DefKind::Broken, "?", "std.?".into()));
+        collect(&mut program);
+        program.resolve_imports(&missing);
+        program.known = Known::new(|name| program.find_known(name));
+        program.lang = Lang::new(&program.known, |owner, name| program.known_member(owner, name));
+        program
+    }
+}
+
+#[derive(Default)]
+struct Loaded {
+    modules: Vec<Module>,
+    ids: FxHashMap<String, ModuleId>,
+    /// Why each module that was asked for could not be read.
+    missing: FxHashMap<String, String>,
+    errors: Vec<Diagnostic>,
+}
+
+struct Loader<'a> {
+    sources: &'a dyn Sources,
+    arch: &'a str,
+    loaded: Loaded,
+}
+
+/// `a.b` is the module `a.b`, or the name `b` in the module `a`. Braces make the second likelier.
+pub(super) struct ImportPath {
+    pub whole: String,
+    pub parent: Option<String>,
+    pub last: String,
+    pub braced: bool,
+}
+
+impl ImportPath {
+    pub fn new(import: &ast::Import) -> Option<ImportPath> {
+        let join = |names: &[ast::Name]| {
+            names.iter().map(|name| name.text.as_str()).collect::<Vec<_>>().join(".")
+        };
+        let (last, before) = import.path.split_last()?;
+        let parent = Some(join(before)).filter(|parent| !parent.is_empty() && parent != "std");
+        let (whole, last) = (join(&import.path), last.text.clone());
+        Some(ImportPath { whole, parent, last, braced: import.braced })
+    }
+}
+
+impl Loader<'_> {
+    fn load(&mut self, roots: Vec<&str>) {
+        let mut batch = vec![];
+        for root in roots {
+            if !self.read(root, &mut batch) {
+                let message = format!("can't read `{root}`: {}", self.loaded.missing[root]);
+                let at = Location { module: root.to_owned(), bytes: 0..0 };
+                let error = Diagnostic::new(Code::UnknownModule, message, at);
+                self.loaded.errors.push(error.hint("check the file's name and permissions"));
+                self.enqueue(root, "".into(), &mut batch);
+            }
+        }
+        let mut waiting: Vec<ImportPath> = vec![];
+        while !batch.is_empty() {
+            let parse = |(name, text): &(String, Arc<str>)| tine_syntax::parse(name, text);
+            let parsed: Vec<_> = batch.par_iter().map(parse).collect();
+            for ((name, text), parsed) in std::mem::take(&mut batch).into_iter().zip(parsed) {
+                waiting.extend(imports(&parsed.module, self.arch).filter_map(ImportPath::new));
+                self.loaded.errors.extend(parsed.errors);
+                let origin: Origin = self.sources.origin(&name);
+                let (syntax, names) = (parsed.module, Names::default());
+                self.loaded.modules.push(Module {
+                    name,
+                    text,
+                    origin,
+                    syntax,
+                    defs: vec![],
+                    names,
+                });
+            }
+            waiting.retain(|path| !self.follow(path, &mut batch));
+        }
+    }
+
+    /// Asks for the modules that the import may mean. False if that must wait for a parse.
+    fn follow(&mut self, path: &ImportPath, batch: &mut Vec<(String, Arc<str>)>) -> bool {
+        let Some(parent) = &path.parent else {
+            self.read(&path.whole, batch);
+            return true;
+        };
+        if !path.braced {
+            _ = self.read(&path.whole, batch) || self.read(parent, batch);
+            return true;
+        }
+        if self.read(parent, batch) {
+            match self.loaded.modules.get(self.loaded.ids[parent].0 as usize) {
+                None => return false,
+                Some(module) if declares(&module.syntax, &path.last) => return true,
+                Some(_) => {}
+            }
+        }
+        self.read(&path.whole, batch);
+        true
+    }
+
+    fn read(&mut self, name: &str, batch: &mut Vec<(String, Arc<str>)>) -> bool {
+        if !self.loaded.ids.contains_key(name) && !self.loaded.missing.contains_key(name) {
+            match self.sources.read(name) {
+                Ok(text) => self.enqueue(name, text, batch),
+                Err(why) => _ = self.loaded.missing.insert(name.to_owned(), why),
+            }
+        }
+        self.loaded.ids.contains_key(name)
+    }
+
+    fn enqueue(&mut self, name: &str, text: Arc<str>, batch: &mut Vec<(String, Arc<str>)>) {
+        let id = ModuleId(self.loaded.ids.len() as u32);
+        self.loaded.ids.insert(name.to_owned(), id);
+        batch.push((name.to_owned(), text));
+    }
+}
+
+fn imports<'a>(module: &'a ast::Module, arch: &str) -> impl Iterator<Item = &'a ast::Import> {
+    module.definitions.iter().flat_map(move |definition| match &definition.item {
+        ast::Item::Use(imports) if is_for_arch(definition, arch) => imports.as_slice(),
+        _ => &[],
+    })
+}
+
+pub(super) fn declares(module: &ast::Module, name: &str) -> bool {
+    module.definitions.iter().any(|definition| match &definition.item {
+        ast::Item::Use(imports) => {
+            let is_it = |import: &ast::Import| {
+                import.alias.as_ref().or(import.path.last()).is_some_and(|it| it.text == name)
+            };
+            definition.public.is_some() && imports.iter().any(is_it)
+        }
+        ast::Item::Test(_) => false,
+        _ => definition.name().is_some_and(|it| it.text == name),
+    })
+}

@@ -1,0 +1,138 @@
+//! Checks whole modules, and gathers what is wrong with them.
+
+use super::lang::MISSING;
+use super::{Def, DefKind, Entity, Known, Origin, Program};
+use crate::def::DefId;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use tine_diagnostic::{Code, Diagnostic, Location};
+
+impl Program {
+    /// Syntax errors, and all that is wrong outside `std`, in the order of the text.
+    pub fn check_all(&self) -> Vec<Diagnostic> {
+        self.check_modules(|origin| origin != Origin::Std)
+    }
+
+    /// The same for those modules of `std` that are loaded.
+    pub fn check_std(&self) -> Vec<Diagnostic> {
+        let mut diagnostics = self.check_modules(|origin| origin == Origin::Std);
+        diagnostics.extend(self.missing_from_std());
+        diagnostics
+    }
+
+    fn check_modules(&self, is_wanted: impl Fn(Origin) -> bool) -> Vec<Diagnostic> {
+        let modules = self.modules.iter().filter(|module| is_wanted(module.origin));
+        let defs: Vec<DefId> = modules.flat_map(|module| module.defs.iter().copied()).collect();
+        // A cycle is reported where it is first entered, and runs through an alias or a constant.
+        // Taking those in order keeps the report the same from run to run.
+        let may_cycle =
+            |def: &DefId| matches!(self.def(*def).kind, DefKind::Alias | DefKind::Const);
+        let (first, rest): (Vec<_>, Vec<_>) = defs.into_iter().partition(may_cycle);
+        let check = |&def: &DefId| self.check_definition(def);
+        let mut all = self.load_errors.clone();
+        all.extend(first.iter().flat_map(check));
+        all.par_extend(rest.par_iter().flat_map_iter(check));
+        all.extend(self.declaration_errors.lock().unwrap().iter().cloned());
+        self.in_order(all)
+    }
+
+    fn check_definition(&self, def: DefId) -> Vec<Diagnostic> {
+        let mut diagnostics = crate::decl::validate(self, def);
+        if self.has_body(def) {
+            diagnostics.extend(self.checked_body(def).1.iter().cloned());
+        }
+        diagnostics
+    }
+
+    /// Whether there is anything for `body` to check.
+    pub fn has_body(&self, def: DefId) -> bool {
+        use tine_syntax::ast::Item;
+        match self.item(def) {
+            Some(Item::Function(function)) => function.body.is_some(),
+            Some(Item::Const(decl)) => decl.value.is_some(),
+            Some(Item::Static(decl)) => decl.value.is_some(),
+            Some(item) => matches!(item, Item::Test(_)),
+            None => !matches!(self.def(def).kind, DefKind::DerivedImpl(_) | DefKind::Broken),
+        }
+    }
+
+    fn in_order(&self, mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        all.sort_by_cached_key(|it| {
+            (
+                self.module_named(&it.at.module),
+                it.at.bytes.start,
+                it.code.as_str(),
+                it.message.clone(),
+            )
+        });
+        let mut seen = FxHashSet::default();
+        all.retain(|it| seen.insert((it.at.clone(), it.code, it.message.clone())));
+        all
+    }
+
+    /// Remembers what is wrong with a declaration, whoever happened to ask about it first.
+    pub(crate) fn report(&self, diagnostics: Vec<Diagnostic>) {
+        if !diagnostics.is_empty() {
+            self.declaration_errors.lock().unwrap().extend(diagnostics);
+        }
+    }
+
+    /// The errors met so far outside bodies.
+    pub(crate) fn errors_so_far(&self) -> Vec<Diagnostic> {
+        let declarations = self.declaration_errors.lock().unwrap();
+        self.load_errors.iter().chain(&*declarations).filter(|it| it.is_error()).cloned().collect()
+    }
+
+    /// A body with no error of its own fails when something that it uses has one.
+    pub(super) fn reasons_for_failure(&self, def: DefId, own: &[Diagnostic]) -> Vec<Diagnostic> {
+        let mut errors: Vec<_> = own.iter().filter(|it| it.is_error()).cloned().collect();
+        if errors.is_empty() {
+            errors = self.errors_so_far();
+        }
+        if errors.is_empty() {
+            errors.extend(self.missing_from_std());
+        }
+        if errors.is_empty() {
+            let message = format!("`{}` has no body that can be compiled", self.path(def));
+            let error = Diagnostic::new(Code::BadDefinition, message, self.locate_name(def));
+            errors.push(error.hint("mend the errors in what it uses"));
+        }
+        self.in_order(errors)
+    }
+
+    fn missing_from_std(&self) -> Option<Diagnostic> {
+        let is_missing = |name: &&str| self.find_known(name) == MISSING;
+        let missing: Vec<_> = Known::NAMES.iter().copied().filter(is_missing).collect();
+        (!missing.is_empty()).then(|| {
+            let at = Location { module: self.module(self.prelude).name.clone(), bytes: 0..0 };
+            let message = format!("the library lacks {}", missing.join(", "));
+            Diagnostic::new(Code::UnknownName, message, at).hint("the compiler relies on each one")
+        })
+    }
+
+    pub(crate) fn main(&self) -> Option<DefId> {
+        match self.item_in(self.entry_module, "main")? {
+            (Entity::Def(def), _) => Some(def),
+            _ => None,
+        }
+    }
+
+    /// A `fn() -> Int` that calls `main`, and reports a failure that comes out of it.
+    pub fn entry(&self) -> Result<DefId, Diagnostic> {
+        let Some(main) = self.main() else {
+            let module = self.module(self.entry_module).name.clone();
+            let message = format!("`{module}` has no `main` to run");
+            let error = Diagnostic::new(Code::BadMain, message, Location { module, bytes: 0..0 });
+            return Err(error.hint("add one: `fn main() ! log = log(\"hello\")`"));
+        };
+        if let Some(error) = crate::decl::validate_main(self, main).into_iter().next() {
+            return Err(error);
+        }
+        let outer = self.def(main);
+        Ok(self.late_def(format!("{}#entry", outer.path), |path| Def {
+            parent: Some(main),
+            syntax: outer.syntax,
+            ..Def::new(outer.module, DefKind::Entry(main), "main", path)
+        }))
+    }
+}
