@@ -1,1 +1,239 @@
-fn main() {}
+//! The command line. The driver does the work.
+
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::FalseyValueParser};
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+use tine_driver::commands::{self, Form};
+use tine_driver::{BackendName, Error, Result, Settings, Tier};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Tine: one safe systems language for hosts, boards and GPUs
+#[derive(Parser)]
+#[command(name = "tine", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build a program and run it, in QEMU if its target needs that
+    Run {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        running: Running,
+        /// The program's own arguments
+        #[arg(last = true)]
+        args: Vec<OsString>,
+    },
+    /// Build an executable, a kernel or a firmware image
+    Build {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        code: CodeFlags,
+        /// Where to write it [default: named after FILE; text goes to standard output]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// Write another form
+        #[arg(long, value_name = "FORM")]
+        emit: Option<Emit>,
+        /// With `--emit ir`: show the IR after this pass, or after `lower`
+        #[arg(long, value_name = "PASS")]
+        after: Option<String>,
+    },
+    /// Run a program's `test` definitions, each apart from the others
+    Test {
+        #[command(flatten)]
+        input: Input,
+        /// Run only the tests whose names contain this
+        filter: Option<String>,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Report errors and warnings, and build nothing
+    Check {
+        #[command(flatten)]
+        input: Input,
+        /// Write one JSON object a line, to standard output
+        #[arg(long)]
+        json: bool,
+        /// Apply the fixes that are certain, until none is left
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Check the standard library itself
+    #[command(hide = true)]
+    CheckStd {
+        #[arg(long)]
+        target: Option<String>,
+    },
+    /// Explain an error or a warning
+    Explain {
+        /// Its code, such as E0101
+        code: String,
+    },
+    /// List the built-in targets
+    Targets,
+    /// Empty the cache
+    Clean,
+}
+
+#[derive(Args)]
+struct Input {
+    /// The entry module, a `.tine` file
+    file: PathBuf,
+    /// A name from `tine targets`, or a board file [default: this machine]
+    #[arg(long, value_name = "TARGET")]
+    target: Option<String>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    /// Print the time that each phase took, and what was compiled anew
+    #[arg(long)]
+    timings: bool,
+}
+
+#[derive(Args)]
+struct CodeFlags {
+    /// Optimise with LLVM, a module at a time
+    #[arg(long)]
+    release: bool,
+    /// Optimise with LLVM's -O3, the whole program at once
+    #[arg(long = "O3")]
+    o3: bool,
+    /// Choose the back end, and leave the optimisation level as it is
+    #[arg(long, value_name = "NAME")]
+    backend: Option<Backend>,
+    /// Make it an error when a function that Cranelift can't compile would go to LLVM
+    #[arg(long, env = "TINE_STRICT_NATIVE", value_parser = FalseyValueParser::new())]
+    strict_native: bool,
+    /// Hide the warning about that
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+#[derive(Args)]
+struct Running {
+    /// Use the reference interpreter, which also finds leaks
+    #[arg(long, conflicts_with_all = ["native", "release", "o3"])]
+    interp: bool,
+    /// Run Cranelift's code in this process, and write no executable
+    #[arg(long, conflicts_with_all = ["release", "o3"])]
+    native: bool,
+    #[command(flatten)]
+    code: CodeFlags,
+    /// End the program, or each test, after this long; the status is then 124
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Backend {
+    Cranelift,
+    Llvm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Emit {
+    /// Tine's IR
+    Ir,
+    /// LLVM's IR
+    Llvm,
+    /// Assembly, from LLVM
+    Asm,
+    /// A relocatable ELF object
+    Obj,
+    /// A board's image as raw bytes
+    Bin,
+    /// A board's image as Intel HEX
+    Hex,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds above zero")
+}
+
+impl Input {
+    fn settings(&self) -> Settings {
+        let Input { target, no_cache, timings, .. } = self;
+        Settings { target: target.clone(), no_cache: *no_cache, timings: *timings, ..Settings::default() }
+    }
+}
+
+impl CodeFlags {
+    fn settings(&self, input: &Input) -> Settings {
+        let tier = match self {
+            CodeFlags { o3: true, .. } => Tier::O3,
+            CodeFlags { release: true, .. } => Tier::Release,
+            _ => Tier::Default,
+        };
+        let backend = self.backend.map(|backend| match backend {
+            Backend::Cranelift => BackendName::Cranelift,
+            Backend::Llvm => BackendName::Llvm,
+        });
+        Settings { tier, backend, strict_native: self.strict_native, quiet: self.quiet, ..input.settings() }
+    }
+}
+
+impl Running {
+    fn settings(&self, input: &Input) -> Settings {
+        let settings = self.code.settings(input);
+        let tier = match self {
+            Running { interp: true, .. } => Tier::Interpreter,
+            Running { native: true, .. } => Tier::Native,
+            _ => settings.tier,
+        };
+        Settings { tier, timeout: self.timeout, ..settings }
+    }
+}
+
+fn form(emit: Option<Emit>, after: Option<String>) -> Result<Form> {
+    Ok(match emit {
+        Some(Emit::Ir) => Form::Ir { after },
+        _ if after.is_some() => return Err(Error::Usage("`--after` goes with `--emit ir`".into())),
+        None => Form::Executable,
+        Some(Emit::Llvm) => Form::LlvmIr,
+        Some(Emit::Asm) => Form::Assembly,
+        Some(Emit::Obj) => Form::Object,
+        Some(Emit::Bin) => Form::Binary,
+        Some(Emit::Hex) => Form::IntelHex,
+    })
+}
+
+/// Gives the status to exit with.
+fn perform(command: Command) -> Result<i32> {
+    match command {
+        Command::Run { input, running, args } => {
+            return commands::run(&input.file, &running.settings(&input), &args);
+        }
+        Command::Test { input, filter, running } => {
+            return commands::test(&input.file, &running.settings(&input), filter.as_deref());
+        }
+        Command::Build { input, code, output, emit, after } => {
+            commands::build(&input.file, &code.settings(&input), &form(emit, after)?, output.as_deref())?;
+        }
+        Command::Check { input, json, fix } => {
+            commands::check(&input.file, &Settings { json, ..input.settings() }, fix)?;
+        }
+        Command::CheckStd { target } => commands::check_std(&Settings { target, ..Settings::default() })?,
+        Command::Explain { code } => commands::explain(&code)?,
+        Command::Targets => commands::targets()?,
+        Command::Clean => commands::clean()?,
+    }
+    Ok(0)
+}
+
+fn main() {
+    let CommandLine { command, jobs } = CommandLine::parse();
+    std::process::exit(commands::perform(jobs.map(NonZeroUsize::get), || perform(command)));
+}

@@ -1,1 +1,25 @@
-//! Files, cache, linking and launching.
+//! Files, the cache, scheduling, linking and launching: everything between a command line and
+//! the compiler's parts, which do no I/O of their own.
+
+mod boards;
+mod cache;
+mod codegen;
+pub mod commands;
+mod error;
+mod guarantees;
+mod launch;
+mod library;
+mod link;
+mod output;
+mod process;
+mod report;
+mod session;
+mod settings;
+mod sources;
+mod text;
+mod timings;
+mod tools;
+
+pub use error::{Error, Result};
+pub use session::Session;
+pub use settings::{BackendName, Settings, Tier};

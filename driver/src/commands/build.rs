@@ -1,0 +1,89 @@
+//! `tine build`.
+
+use crate::{BackendName, Error, Result, Session, Settings, boards, link, output};
+use std::path::{Path, PathBuf};
+use tine_backend::{Emit, Request};
+use tine_lower::Roots;
+
+/// What `--after` calls the IR before any pass.
+const BEFORE_PASSES: &str = "lower";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Or a board's image.
+    Executable,
+    /// As a pass leaves it; without one, as the back end gets it.
+    Ir { after: Option<String> },
+    LlvmIr,
+    Assembly,
+    Object,
+    Binary,
+    IntelHex,
+}
+
+pub fn build(file: &Path, settings: &Settings, form: &Form, output: Option<&Path>) -> Result<()> {
+    let mut settings = settings.clone();
+    if matches!(form, Form::LlvmIr | Form::Assembly)
+        && settings.backend.replace(BackendName::Llvm) == Some(BackendName::Cranelift)
+    {
+        return Err(Error::Usage("`--emit llvm` and `--emit asm` need LLVM, not Cranelift".into()));
+    }
+    let session = Session::open(file, &settings)?;
+    if matches!(form, Form::Binary | Form::IntelHex) && !session.target.is_board() {
+        return Err(Error::Usage("`--emit bin` and `--emit hex` need a board as `--target`".into()));
+    }
+    let path = output.map(PathBuf::from).or_else(|| default_path(&session, file, form));
+    if let Some(path) = &path {
+        session.refuse_input(path)?;
+    }
+    session.check()?;
+    let bytes = make(&session, form)?;
+    match path {
+        Some(path) => output::write(&path, &bytes, *form == Form::Executable)?,
+        None => output::print(&bytes)?,
+    }
+    session.finish();
+    Ok(())
+}
+
+/// In the current folder. Text has none, and goes to standard output.
+fn default_path(session: &Session, file: &Path, form: &Form) -> Option<PathBuf> {
+    let extension = match form {
+        Form::Ir { .. } | Form::LlvmIr | Form::Assembly => return None,
+        Form::Executable if session.target.is_board() => "elf",
+        Form::Executable => "",
+        Form::Object => "o",
+        Form::Binary => "bin",
+        Form::IntelHex => "hex",
+    };
+    Some(Path::new(file.file_name()?).with_extension(extension))
+}
+
+fn make(session: &Session, form: &Form) -> Result<Vec<u8>> {
+    let module = session.lower(&Roots::Main, false)?.module;
+    let after = if let Form::Ir { after } = form { after.as_deref() } else { None };
+    if after == Some(BEFORE_PASSES) {
+        return Ok(module.to_string().into_bytes());
+    }
+    let (mut passes, mut dumped) = (vec![BEFORE_PASSES.to_string()], None);
+    let program = session.prepare(module, &mut |pass, module| {
+        passes.push(pass.into());
+        if after == Some(pass) {
+            dumped = Some(module.to_string().into_bytes());
+        }
+    })?;
+    let from_llvm = |emit| session.llvm(&program.module, &Request { emit, ..session.request() });
+    let linked = || session.link(&program, session.machine_code(&program)?);
+    match form {
+        Form::Ir { after: None } => Ok(program.module.to_string().into_bytes()),
+        Form::Ir { after: Some(pass) } => dumped.ok_or_else(|| {
+            Error::Usage(format!("this build has no pass `{pass}`\nIt has {}.", passes.join(", ")))
+        }),
+        Form::LlvmIr => from_llvm(Emit::LlvmIr),
+        Form::Assembly => from_llvm(Emit::Assembly),
+        Form::Object => link::merge(session.machine_code(&program)?.into_objects(&session.request())?),
+        Form::Executable => linked(),
+        Form::Binary => boards::flat_binary(&linked()?),
+        Form::IntelHex => boards::intel_hex(&linked()?),
+    }
+}

@@ -1,0 +1,70 @@
+//! One function for each of `tine`'s commands.
+
+mod build;
+mod check;
+mod explain;
+mod fix;
+mod test;
+
+pub use build::{Form, build};
+pub use check::{check, check_std};
+pub use explain::explain;
+pub use test::test;
+
+use crate::{Error, Result, Session, Settings, cache, output};
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::Path;
+use tine_lower::Roots;
+
+/// The checker and lowering recurse as deeply as the source nests. Only what is touched is used.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs a command, with at most `threads` at work, and gives the status to exit with.
+pub fn perform(threads: Option<usize>, command: impl FnOnce() -> Result<i32> + Send) -> i32 {
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload_as_str().unwrap_or("a panic");
+        let place = panic.location().map(|at| format!(" (at {at})")).unwrap_or_default();
+        let backtrace = std::backtrace::Backtrace::capture();
+        if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+            crate::report::say(&backtrace.to_string());
+        }
+        let error = Error::Internal(format!("{message}{place}"));
+        error.show();
+        std::process::exit(error.status());
+    }));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
+    let result = match pool.build() {
+        Ok(pool) => pool.install(command),
+        Err(error) => Err(Error::Failed(format!("can't start threads: {error}"))),
+    };
+    result.unwrap_or_else(|error| {
+        error.show();
+        error.status()
+    })
+}
+
+/// Gives the program's own status.
+pub fn run(file: &Path, settings: &Settings, args: &[OsString]) -> Result<i32> {
+    let session = Session::open(file, settings)?;
+    if session.target.is_board() && !args.is_empty() {
+        return Err(Error::Usage("a program on a board takes no arguments".into()));
+    }
+    session.check()?;
+    let program = session.runnable(&Roots::Main)?;
+    session.finish();
+    Ok(program.run(&session, args)?.status())
+}
+
+pub fn targets() -> Result<()> {
+    let mut text = String::new();
+    for target in tine_targets::list() {
+        let host = if target.is_host() { " (this machine)" } else { "" };
+        _ = writeln!(text, "{:<16} {}{host}", target.name, target.description);
+    }
+    output::print(text.as_bytes())
+}
+
+pub fn clean() -> Result<()> {
+    cache::clean()
+}

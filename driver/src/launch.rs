@@ -1,0 +1,244 @@
+//! Builds a program into the form that its tier runs, and runs it.
+
+use crate::codegen::{self, Parts};
+use crate::process::{self, Ending};
+use crate::{Error, Result, Session, Tier, boards, link, tools};
+use object::{Object, ObjectSection, ObjectSymbol};
+use std::collections::BTreeSet;
+use std::ffi::{CString, OsString};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+use tine_cranelift::{Loaded, stubs};
+use tine_interp::{Machine, Outcome};
+use tine_ir::{Constant, Module, Verified};
+use tine_lower::{Roots, TEST_INDEX_SYMBOL as TEST_INDEX};
+
+/// What Linux gives a program unless told otherwise.
+const STACK_BYTES: usize = 8 << 20;
+pub const TIMED_OUT: i32 = 124;
+
+pub enum Runnable {
+    InProcess(Arc<InProcess>),
+    /// For Linux, on any architecture.
+    Executable(Vec<u8>),
+    /// A board's ELF file.
+    Image(Vec<u8>),
+}
+
+pub enum InProcess {
+    Interpreted(Box<Verified>),
+    Compiled(Loaded),
+}
+
+/// A program after the passes.
+pub struct Prepared {
+    pub module: Verified,
+    /// The C libraries that it names, if it is linked with C.
+    libraries: Option<BTreeSet<String>>,
+    has_tests: bool,
+}
+
+impl Session {
+    pub(crate) fn prepare(&self, mut module: Module, after_pass: &mut dyn FnMut(&str, &Module)) -> Result<Prepared> {
+        let libraries = if self.target.is_board() { None } else { link::adapt_to_c(&mut module) };
+        let index = module.globals.values_mut().find(|global| global.name == TEST_INDEX);
+        // A variable that starts as zero has no bytes in the file to change.
+        let has_tests = index.map(|index| index.value = Some(Constant::Scalar(u32::MAX.into()))).is_some();
+        Ok(Prepared { module: self.optimise(module, after_pass)?, libraries, has_tests })
+    }
+
+    pub(crate) fn machine_code(&self, program: &Prepared) -> Result<Parts> {
+        let entry = if program.libraries.is_some() { "main" } else { "_start" };
+        self.generate(&program.module, (!self.target.is_board()).then_some(entry))
+    }
+
+    /// An executable, or a board's image.
+    pub(crate) fn link(&self, program: &Prepared, parts: Parts) -> Result<Vec<u8>> {
+        self.timings.phase("link", || {
+            let objects = parts.into_objects(&self.request())?;
+            match &program.libraries {
+                _ if self.target.is_board() => boards::link(&self.target, &objects),
+                Some(libraries) => link::executable_with_c(&self.target, &objects, libraries),
+                None => link::executable(&self.target, &objects, program.has_tests),
+            }
+        })
+    }
+
+    pub(crate) fn runnable(&self, roots: &Roots) -> Result<Runnable> {
+        let module = self.lower(roots, false)?.module;
+        if self.settings.tier == Tier::Interpreter {
+            let module = self.timings.phase("verify", || tine_ir::verify(module))?;
+            return Ok(Runnable::InProcess(Arc::new(InProcess::Interpreted(Box::new(module)))));
+        }
+        let program = self.prepare(module, &mut |_, _| {})?;
+        let parts = self.machine_code(&program)?;
+        // LLVM's objects and C's libraries need a real linker.
+        let all_here = parts.objects.is_empty() && program.libraries.is_none();
+        if self.settings.tier == Tier::Native && all_here && Loaded::AVAILABLE {
+            let loaded = self.timings.phase("link", || Loaded::link(&parts.pieces));
+            let loaded = loaded.map_err(|error| self.backend_error(&program.module, error))?;
+            return Ok(Runnable::InProcess(Arc::new(InProcess::Compiled(loaded))));
+        }
+        let file = self.link(&program, parts)?;
+        Ok(if self.target.is_board() { Runnable::Image(file) } else { Runnable::Executable(file) })
+    }
+
+    /// The name that a running program sees as its own.
+    fn program_name(&self) -> OsString {
+        self.sources.entry_path().into()
+    }
+
+    /// A command that runs an executable, and the file in memory that it runs.
+    fn command_for(&self, executable: &[u8]) -> Result<(Command, std::fs::File)> {
+        let file = process::memory_file(executable)?;
+        let runner = self.target.run.as_ref().filter(|_| !self.target.is_host() || self.target.folder.is_some());
+        let Some(runner) = runner else {
+            if !self.target.is_host() {
+                return Err(Error::Failed(format!("`{}` doesn't say how to run a program", self.target.name)));
+            }
+            let mut command = process::command(format!("/proc/self/fd/{}", file.as_raw_fd()));
+            command.arg0(self.program_name());
+            return Ok((command, file));
+        };
+        let words = runner.words(&format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), "");
+        let mut command = process::command(tools::find(&[&words[0]], runner.package.as_ref().unwrap_or(&words[0]))?);
+        command.args(&words[1..]).env("QEMU_ARGV0", self.program_name());
+        Ok((command, file))
+    }
+}
+
+impl Runnable {
+    /// Runs `main` with this process's input and outputs.
+    pub fn run(&self, session: &Session, args: &[OsString]) -> Result<Ending> {
+        let timeout = session.settings.timeout;
+        match self {
+            Runnable::InProcess(program) => {
+                if let Some(timeout) = timeout {
+                    std::thread::spawn(move || {
+                        std::thread::sleep(timeout);
+                        std::process::exit(Ending::TimedOut.status());
+                    });
+                }
+                program.enter(session, args, None).map(Ending::Status)
+            }
+            Runnable::Executable(bytes) => {
+                let (mut command, _file) = session.command_for(bytes)?;
+                process::wait(&mut process::spawn(command.args(args))?, timeout)
+            }
+            Runnable::Image(image) => boards::run(&session.target, image, timeout, &mut std::io::stdout(), true),
+        }
+    }
+
+    /// Whether [`Runnable::run_test`] may be called while other threads are at work.
+    pub fn tests_run_in_parallel(&self) -> bool {
+        !matches!(self, Runnable::InProcess(_))
+    }
+
+    /// Runs a test in a process of its own, and gives all that it printed.
+    pub fn run_test(&self, session: &Arc<Session>, index: u32) -> Result<(Ending, Vec<u8>)> {
+        let timeout = session.settings.timeout;
+        match self {
+            Runnable::InProcess(program) => {
+                let (program, session) = (program.clone(), session.clone());
+                let work = move || {
+                    program.enter(&session, &[], Some(index)).unwrap_or_else(|error| {
+                        error.show();
+                        error.status()
+                    })
+                };
+                // SAFETY: these tests run one at a time, while every other thread is idle.
+                process::capture(&mut unsafe { process::forked(work) }, timeout)
+            }
+            Runnable::Executable(bytes) => {
+                let (mut command, _file) = session.command_for(&choose_test(bytes, index)?)?;
+                process::capture(&mut command, timeout)
+            }
+            Runnable::Image(image) => {
+                let mut console = vec![];
+                let ending = boards::run(&session.target, &choose_test(image, index)?, timeout, &mut console, false)?;
+                Ok((ending, console))
+            }
+        }
+    }
+}
+
+impl Ending {
+    /// The status to pass on. Says why, if the program didn't choose it.
+    pub fn status(self) -> i32 {
+        match self {
+            Ending::Status(status) => status,
+            Ending::Signal(signal) if signal == libc::SIGPIPE => 128 + signal,
+            Ending::Signal(signal) => {
+                Error::Failed(format!("the program was ended by signal {signal}")).show();
+                128 + signal
+            }
+            Ending::TimedOut => {
+                Error::Failed("the program timed out".into()).show();
+                TIMED_OUT
+            }
+        }
+    }
+}
+
+impl InProcess {
+    /// Compiled code ends this process when it exits, so that returns only on an error.
+    fn enter(&self, session: &Session, args: &[OsString], test: Option<u32>) -> Result<i32> {
+        let stack = initial_stack([session.program_name()].iter().chain(args));
+        // SAFETY: no handler is involved. Rust ignores this signal, and a program shouldn't.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+        match self {
+            InProcess::Interpreted(module) => {
+                let failed = |error| Error::Failed(format!("the interpreter stopped: {error}"));
+                let sites = |site| session.site(module, site);
+                let mut machine = Machine::new(module, &sites).map_err(failed)?;
+                if let Some(index) = test {
+                    machine.set_global(TEST_INDEX, &index.to_le_bytes()).map_err(failed)?;
+                }
+                match machine.call(stubs::ENTRY, &[stack as u64, false.into()]).map_err(failed)? {
+                    Outcome::Exited(status) => Ok(status),
+                    Outcome::Returned(_) => Err(Error::Internal("the program's entry returned".into())),
+                }
+            }
+            InProcess::Compiled(loaded) => {
+                let address = |name| loaded.address(name).ok_or_else(|| Error::Internal(format!("there is no `{name}`")));
+                if let Some(index) = test {
+                    // SAFETY: that symbol is a `U32` variable, and nothing is running yet.
+                    unsafe { (address(TEST_INDEX)? as *mut u32).write(index) };
+                }
+                // SAFETY: the platform's entry has this signature, and `loaded` outlives the call.
+                let entry: extern "C" fn(usize, bool) = unsafe { std::mem::transmute(address(stubs::ENTRY)?) };
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || entry(stack, true));
+                _ = thread.map_err(|error| Error::io("start a thread", &error))?.join();
+                Err(Error::Internal("the program's entry returned".into()))
+            }
+        }
+    }
+}
+
+/// The address of what Linux gives a new process: the count of arguments, the arguments and the
+/// environment, each list ended by a null. It lasts as long as this process.
+fn initial_stack<'a>(args: impl Iterator<Item = &'a OsString>) -> usize {
+    let leak = |text: Vec<u8>| CString::new(text).unwrap_or_default().into_raw() as usize;
+    let mut words = vec![0];
+    words.extend(args.map(|arg| leak(arg.as_encoded_bytes().into())));
+    words[0] = words.len() - 1;
+    words.push(0);
+    let variables = std::env::vars_os();
+    words.extend(variables.map(|(name, value)| leak([name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())));
+    words.push(0);
+    words.leak().as_ptr() as usize
+}
+
+fn choose_test(elf: &[u8], index: u32) -> Result<Vec<u8>> {
+    let file = codegen::parse(elf)?;
+    let offset = file.symbol_by_name(TEST_INDEX).and_then(|symbol| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        Some(section.file_range()?.0 + symbol.address() - section.address())
+    });
+    let offset = offset.ok_or_else(|| Error::Internal(format!("the tests have no `{TEST_INDEX}`")))?;
+    let mut chosen = elf.to_vec();
+    chosen[offset as usize..][..4].copy_from_slice(&index.to_le_bytes());
+    Ok(chosen)
+}

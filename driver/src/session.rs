@@ -1,0 +1,192 @@
+//! One program, on its way from files to IR.
+
+use crate::cache::Cache;
+use crate::report::{self, SourceFile};
+use crate::sources::{Sources, read_text};
+use crate::text::Lines;
+use crate::timings::Timings;
+use crate::{Error, Result, Settings, output};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+use tine_check::def::DefId;
+use tine_check::{ConstEvaluator, Program, TargetFacts};
+use tine_diagnostic::{Code, Diagnostic, Location, Span};
+use tine_interp::{Constants, SiteRecord};
+use tine_ir::{Module, Site};
+use tine_lower::{Lowered, Options, Roots};
+use tine_targets::Target;
+
+pub struct Session {
+    pub program: Program,
+    pub target: Target,
+    pub settings: Settings,
+    pub(crate) sources: Sources,
+    pub(crate) cache: Cache,
+    pub(crate) timings: Timings,
+    /// Each module's shown path and lines.
+    files: FxHashMap<String, OnceLock<(String, Lines)>>,
+    shown: Mutex<FxHashSet<Diagnostic>>,
+}
+
+impl Session {
+    /// Reads and parses a file and all that it uses.
+    pub fn open(file: &Path, settings: &Settings) -> Result<Session> {
+        Session::open_with(file, settings, &[])
+    }
+
+    /// Loads `extra` modules too, though nothing uses them.
+    pub fn open_with(file: &Path, settings: &Settings, extra: &[&str]) -> Result<Session> {
+        let target = find_target(settings)?;
+        settings.check_against(&target)?;
+        Ok(Session::load(Sources::new(file, &target)?, target, settings, extra))
+    }
+
+    pub(crate) fn load(sources: Sources, target: Target, settings: &Settings, extra: &[&str]) -> Session {
+        let timings = Timings::new(settings.timings);
+        let facts = TargetFacts {
+            arch: target.arch.name().into(),
+            os: target.os.name().into(),
+            name: target.name.clone(),
+            pointer_bits: target.pointer_bytes() as u32 * 8,
+        };
+        let evaluator = Box::new(Evaluator { pointer_bytes: target.pointer_bytes() });
+        let program =
+            timings.phase("parse", || Program::load(&sources.entry, extra, &sources, facts, evaluator));
+        let files = program.modules().map(|name| (name.to_string(), OnceLock::new())).collect();
+        let cache = if settings.no_cache { Cache::disabled() } else { Cache::open() };
+        let settings = settings.clone();
+        Session { program, target, settings, sources, cache, timings, files, shown: Mutex::default() }
+    }
+
+    /// Checks every definition outside the library, and reports what it finds.
+    pub fn check(&self) -> Result<()> {
+        self.report(&self.timings.phase("check", || self.program.check_all()))
+    }
+
+    /// Instantiates all that `roots` reach, and checks the guarantees that it asks for.
+    pub fn lower(&self, roots: &Roots, traps_return: bool) -> Result<Lowered> {
+        self.try_lower(roots, traps_return).map_err(|diagnostics| self.fail(&diagnostics))
+    }
+
+    pub(crate) fn try_lower(
+        &self,
+        roots: &Roots,
+        traps_return: bool,
+    ) -> std::result::Result<Lowered, Vec<Diagnostic>> {
+        let options = Options { pointer_bytes: self.target.pointer_bytes(), traps_return };
+        let lower = || tine_lower::lower(&self.program, roots, &options, &Constants);
+        let lowered = self.timings.phase("lower", lower)?;
+        let check = || crate::guarantees::check(&self.program, &lowered.module);
+        let broken = self.timings.phase("guarantees", check);
+        if broken.is_empty() { Ok(lowered) } else { Err(broken) }
+    }
+
+    /// Shows those that haven't been shown. It is an error if any of them is.
+    pub fn report(&self, diagnostics: &[Diagnostic]) -> Result<()> {
+        let mut shown = self.shown.lock().expect("nothing panics while it is held");
+        let mut new: Vec<_> = diagnostics.iter().filter(|&it| shown.insert(it.clone())).cloned().collect();
+        drop(shown);
+        new.sort_by_cached_key(|it| (it.at.module.clone(), it.at.bytes.start));
+        report::show(&new, &|module| self.source_file(module), self.settings.json);
+        if diagnostics.iter().any(Diagnostic::is_error) { Err(Error::Reported) } else { Ok(()) }
+    }
+
+    /// Shows diagnostics that have stopped the build.
+    pub fn fail(&self, diagnostics: &[Diagnostic]) -> Error {
+        let silent = || Error::Internal("the build stopped with no error to show".into());
+        self.report(diagnostics).err().unwrap_or_else(silent)
+    }
+
+    fn source_file(&self, module: &str) -> SourceFile<'_> {
+        let text = self.program.text(module);
+        let (path, lines) =
+            self.files[module].get_or_init(|| (self.sources.shown_path(module), Lines::new(text)));
+        SourceFile { path, text, lines }
+    }
+
+    fn locate_token(&self, definition: &str, token: u32) -> Option<Location> {
+        let span = Span { start: token, end: token + 1 };
+        Some(self.program.locate(self.program.find(definition)?, span))
+    }
+
+    /// A site that is nowhere is put at the start of the entry file.
+    pub fn locate(&self, module: &Module, site: Site) -> Location {
+        self.locate_token(&module.definitions[site.definition as usize], site.token)
+            .unwrap_or_else(|| Location { module: self.sources.entry.clone(), bytes: 0..0 })
+    }
+
+    /// The place that a trap at this site names.
+    pub fn site(&self, module: &Module, site: Site) -> SiteRecord {
+        self.site_record(&module.definitions[site.definition as usize], site.token)
+    }
+
+    pub(crate) fn site_record(&self, definition: &str, token: u32) -> SiteRecord {
+        let Some(at) = self.locate_token(definition, token) else {
+            return SiteRecord { file: definition.into(), line: 0, column: 0 };
+        };
+        let file = self.source_file(&at.module);
+        let position = file.lines.position(file.text, at.bytes.start);
+        let file = self.sources.portable_path(&at.module);
+        SiteRecord { file, line: position.line, column: position.column }
+    }
+
+    /// Writes a file whole or not at all, unless it is one of this program's inputs.
+    pub fn write_output(&self, path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
+        self.refuse_input(path)?;
+        output::write(path, bytes, executable)
+    }
+
+    pub fn refuse_input(&self, output: &Path) -> Result<()> {
+        let target_file = self.target.folder.as_ref().and(self.settings.target.as_ref());
+        let mut inputs = (self.program.modules().filter_map(|module| self.sources.file(module)))
+            .chain(target_file.map(Into::into))
+            .chain(self.target.own_linker_script());
+        match inputs.find(|input| output::same_file(input, output)) {
+            None => Ok(()),
+            Some(input) => Err(Error::Usage(format!(
+                "the output would replace `{}`, which is an input",
+                input.display()
+            ))),
+        }
+    }
+
+    /// Ends the building: saves the cache, and prints the timings if they are wanted.
+    pub fn finish(&self) {
+        self.timings.phase("save the cache", || self.cache.save());
+        self.timings.show();
+    }
+}
+
+struct Evaluator {
+    pointer_bytes: u64,
+}
+
+impl ConstEvaluator for Evaluator {
+    fn integer(&self, program: &Program, def: DefId) -> std::result::Result<i128, Vec<Diagnostic>> {
+        let options = Options { pointer_bytes: self.pointer_bytes, traps_return: false };
+        tine_lower::evaluate_integer(program, def, &options, &Constants)
+    }
+}
+
+pub(crate) fn find_target(settings: &Settings) -> Result<Target> {
+    let Some(name) = &settings.target else {
+        let message = "Tine has no target for this machine; name one with `--target`";
+        return tine_targets::host().ok_or_else(|| Error::Usage(message.into()));
+    };
+    if !name.ends_with(".toml") && !name.contains('/') {
+        return tine_targets::builtin(name).ok_or_else(|| {
+            let names = tine_targets::names().join(", ");
+            Error::Usage(format!("there is no target `{name}`\nThe targets are {names}, and any board file, such as ./board.toml."))
+        });
+    }
+    let path = Path::new(name);
+    let text = read_text(path).map_err(Error::Failed)?;
+    Target::parse(&text, Some(path.parent().unwrap_or(Path::new("")))).map_err(|error| {
+        let at = Location { module: name.clone(), bytes: error.bytes };
+        let file = SourceFile { path: name, text: &text, lines: &Lines::new(&text) };
+        let diagnostic = Diagnostic::new(Code::BadTargetFile, error.message, at);
+        report::show(&[diagnostic], &|_| file, settings.json);
+        Error::Reported
+    })
+}

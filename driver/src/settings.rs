@@ -1,0 +1,74 @@
+//! What the command line asks for.
+
+use crate::{Error, Result};
+use std::time::Duration;
+use tine_backend::Level;
+use tine_targets::{Goal, Target};
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// A built-in target's name or the path of a target file. Without one, the host.
+    pub target: Option<String>,
+    pub tier: Tier,
+    pub backend: Option<BackendName>,
+    pub strict_native: bool,
+    pub quiet: bool,
+    pub no_cache: bool,
+    pub timings: bool,
+    /// Diagnostics go to standard output, as JSON.
+    pub json: bool,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tier {
+    #[default]
+    Default,
+    Interpreter,
+    /// Cranelift's code, run in this process.
+    Native,
+    Release,
+    O3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackendName {
+    Cranelift,
+    Llvm,
+}
+
+impl Settings {
+    pub(crate) fn backend_for(&self, target: &Target) -> BackendName {
+        let optimised = target.is_board() || matches!(self.tier, Tier::Release | Tier::O3);
+        self.backend.unwrap_or(if optimised { BackendName::Llvm } else { BackendName::Cranelift })
+    }
+
+    pub(crate) fn level_for(&self, target: &Target) -> Level {
+        match (self.tier, target.is_board(), target.optimize) {
+            (Tier::O3, ..) => Level::Aggressive,
+            (_, true, Goal::Size) => Level::Size,
+            (Tier::Release, ..) | (_, true, Goal::Speed) => Level::Speed,
+            _ => Level::Quick,
+        }
+    }
+
+    pub(crate) fn check_against(&self, target: &Target) -> Result<()> {
+        let name = &target.name;
+        let problem = match (self.tier, self.backend) {
+            (Tier::Interpreter, _) if !target.is_host() => {
+                format!("`--interp` runs a program on this machine, and can't run one for `{name}`")
+            }
+            (Tier::Native, _) if !target.is_host() => {
+                format!("`--native` runs a program on this machine, and can't run one for `{name}`")
+            }
+            (Tier::Interpreter, Some(_)) => "`--interp` uses no back end".into(),
+            (Tier::Native, Some(BackendName::Llvm)) => "`--native` uses Cranelift".into(),
+            (Tier::O3, Some(BackendName::Cranelift)) => "`--O3` uses LLVM".into(),
+            (_, Some(BackendName::Cranelift)) if target.is_board() => {
+                format!("Cranelift compiles for Linux, and `{name}` is a board")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Usage(problem))
+    }
+}

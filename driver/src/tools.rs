@@ -1,0 +1,39 @@
+//! Finds the outside programs that some commands need.
+
+use crate::{Error, Result};
+use std::path::PathBuf;
+
+/// The first of these programs that is on the `PATH`. `package` is the Debian package that has it.
+pub fn find(names: &[&str], package: &str) -> Result<PathBuf> {
+    names.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| missing(names[0], package))
+}
+
+pub fn missing(name: &str, package: &str) -> Error {
+    Error::Failed(format!(
+        "can't find `{name}`, which is in the Debian package `{package}`\n\
+         Install it with: sudo apt-get install {package}"
+    ))
+}
+
+pub fn lld() -> Result<PathBuf> {
+    find(&["ld.lld-22", "ld.lld"], "lld-22")
+}
+
+/// The compiler's other half, which alone loads LLVM.
+pub fn tine_llvm() -> Result<PathBuf> {
+    let own = std::env::current_exe().map_err(|error| Error::io("find `tine` itself", &error))?;
+    let path = own.with_file_name("tine-llvm");
+    if path.is_file() {
+        return Ok(path);
+    }
+    Err(Error::Failed(format!(
+        "this needs LLVM, and `{}` is missing\n\
+         It is built with `tine`, against the Debian package `llvm-22-dev`, and belongs beside it.",
+        path.display()
+    )))
+}
+
+/// A folder that goes away with its value.
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
+    tempfile::TempDir::with_prefix("tine-").map_err(|error| Error::io("make a temporary folder", &error))
+}
