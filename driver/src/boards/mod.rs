@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 fn write_scratch(folder: &Path, name: &str, bytes: &[u8]) -> Result<PathBuf> {
     let path = folder.join(name);
-    std::fs::write(&path, bytes).map_err(|error| Error::io(format!("write `{}`", path.display()), &error))?;
+    std::fs::write(&path, bytes)
+        .map_err(|error| Error::io(format!("write `{}`", path.display()), &error))?;
     Ok(path)
 }

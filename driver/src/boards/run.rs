@@ -64,7 +64,11 @@ pub fn run(
         (Ending::TimedOut, _) => Ok(Ending::TimedOut),
         (_, Some(status)) => Ok(Ending::Status(status.into())),
         (Ending::Status(status), None) if !runner.uses_status_file() => {
-            eprint!("{complaint}");
+            // QEMU warns of devices that nothing is plugged into.
+            complaint
+                .lines()
+                .filter(|line| !line.contains(": warning: "))
+                .for_each(|line| eprintln!("{line}"));
             Ok(Ending::Status(status))
         }
         _ => Err(Error::Failed(

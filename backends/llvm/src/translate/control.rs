@@ -284,7 +284,7 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
         let [.., call, _] = &block[..] else { return false };
         let InstKind::Call { callee: Callee::Direct(id), .. } = call.kind else { return false };
         let attributes = &self.unit.ir.functions[id].attributes;
-        attributes.never_returns && attributes.library
+        attributes.never_returns && (attributes.no_inline || attributes.library)
     }
 
     fn switch(&mut self, on: Value, cases: &[(Vec<u64>, Block)], default: &Block) -> Result<()> {
