@@ -78,7 +78,8 @@ impl Lowerer<'_> {
         let program = self.program;
         let (signature, attributes) = (program.signature(def), program.attributes(def));
         let ty = self.concrete_function(&signature.ty, args);
-        if signature.kind == FunctionKind::Extern || attributes.export.is_some() || attributes.naked {
+        if signature.kind == FunctionKind::Extern || attributes.export.is_some() || attributes.naked
+        {
             let mut abi = self.c_abi(ty);
             abi.signature.fixed_params = signature.variadic.then_some(abi.ty.params.len() as u32);
             return abi;
@@ -88,7 +89,8 @@ impl Lowerer<'_> {
             && attributes.interrupt.is_none()
             && program.path(def) != TRAP_REPORT;
         let mut abi = self.abi(ty, if is_sited { Convention::Sited } else { Convention::Plain });
-        let counted = |this: &mut Self, param: &ParamTy| !param.by_mut_ref && this.repr(param.ty).counted;
+        let counted =
+            |this: &mut Self, param: &ParamTy| !param.by_mut_ref && this.repr(param.ty).counted;
         if abi.ty.params.iter().any(|param| counted(self, param))
             && let Some(body) = self.body(def)
         {
@@ -134,7 +136,11 @@ impl Lowerer<'_> {
         if convention.has_site() {
             params.push(Param::plain(Type::SITE));
         }
-        let result = if has_status { Some(Type::U32) } else { (result.class == Class::Scalar).then_some(result.ir) };
+        let result = if has_status {
+            Some(Type::U32)
+        } else {
+            (result.class == Class::Scalar).then_some(result.ir)
+        };
         Abi {
             owned: vec![false; ty.params.len()],
             ty,
@@ -190,7 +196,8 @@ impl Lowerer<'_> {
         if repr.class == Class::Scalar {
             return repr.ir;
         }
-        let message = format!("`{}` can't be passed by value to or from C yet", self.program.type_name(ty));
+        let message =
+            format!("`{}` can't be passed by value to or from C yet", self.program.type_name(ty));
         self.error(Code::NotBuiltYet, message, "pass numbers and pointers");
         self.gave_up = true;
         Type::PTR

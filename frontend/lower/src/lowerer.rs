@@ -247,7 +247,13 @@ impl<'p> Lowerer<'p> {
         id
     }
 
-    fn describe_kernel(&mut self, def: DefId, args: &[Ty], abi: &Abi, name: &str) -> Option<ir::Kernel> {
+    fn describe_kernel(
+        &mut self,
+        def: DefId,
+        args: &[Ty],
+        abi: &Abi,
+        name: &str,
+    ) -> Option<ir::Kernel> {
         let group = self.body(def)?.grid.as_ref()?.group.clone();
         let mut signature = abi.signature.clone();
         let counts = self.module.types.intern(ir::TypeKind::Array(ir::Type::I64, 3));

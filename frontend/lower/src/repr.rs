@@ -90,10 +90,6 @@ pub struct Reprs {
     reaches: FxHashMap<Ty, Reach>,
 }
 
-pub fn usize_ty() -> Ty {
-    Ty::new(TyKind::Int(IntTy::Usize))
-}
-
 fn without_generics(ty: Ty, args: &[Ty]) -> Ty {
     match ty.kind() {
         TyKind::Param(index) => args[*index as usize],
@@ -121,7 +117,9 @@ impl Lowerer<'_> {
             self.gave_up = true;
             self.error(
                 Code::InstantiationTooDeep,
-                format!("a type here nests deeper than {DEPTH_LIMIT} or has over {PARTS_LIMIT} parts"),
+                format!(
+                    "a type here nests deeper than {DEPTH_LIMIT} or has over {PARTS_LIMIT} parts"
+                ),
                 "a generic definition that uses itself at an ever larger type has no end: use the \
                  same type each time, or `dyn`",
             );
@@ -181,7 +179,9 @@ impl Lowerer<'_> {
             TyKind::Tuple(items) => items.clone(),
             // Past a limit, types may grow without end.
             TyKind::Named(def, args) if !self.gave_up => match &self.program.type_def(*def).shape {
-                Shape::Record(fields) => fields.iter().map(|it| self.concrete(it.ty, args)).collect(),
+                Shape::Record(fields) => {
+                    fields.iter().map(|it| self.concrete(it.ty, args)).collect()
+                }
                 _ => vec![],
             },
             _ => vec![],
@@ -220,7 +220,9 @@ impl Lowerer<'_> {
         let tag = int.unwrap_or(if declared.len() <= 256 { Type::U8 } else { Type::U32 });
         let is_bare = |index: usize| declared[index].fields.is_empty();
         let tagging = match variants.iter().position(|variant| variant.boxed) {
-            Some(boxed) if variants.len() == 2 && is_bare(1 - boxed) => Tagging::Nullable(boxed as u32),
+            Some(boxed) if variants.len() == 2 && is_bare(1 - boxed) => {
+                Tagging::Nullable(boxed as u32)
+            }
             _ if (0..variants.len()).all(is_bare) => Tagging::Bare(tag),
             _ => Tagging::Tagged(tag),
         };
@@ -241,7 +243,9 @@ impl Lowerer<'_> {
         let mut inner = self.fields(ty);
         match ty.kind() {
             TyKind::Array(element, _) => inner.push(*element),
-            TyKind::Named(_, args) if !(generic && args.is_empty()) => inner.extend(self.payloads(ty)),
+            TyKind::Named(_, args) if !(generic && args.is_empty()) => {
+                inner.extend(self.payloads(ty))
+            }
             _ => {}
         }
         inner.into_iter().any(|inner| self.holds(inner, sum, generic, seen))
@@ -284,7 +288,9 @@ impl Lowerer<'_> {
     pub fn changes_in_place(&mut self, ty: Ty) -> bool {
         match ty.kind() {
             TyKind::Named(def, _) => self.program.module_of(*def).starts_with("std.sync"),
-            TyKind::Array(element, _) | TyKind::Slice { element, .. } => self.changes_in_place(*element),
+            TyKind::Array(element, _) | TyKind::Slice { element, .. } => {
+                self.changes_in_place(*element)
+            }
             _ => false,
         }
     }
@@ -310,7 +316,8 @@ impl Lowerer<'_> {
     }
 
     fn check_size(&mut self, ty: Ty, ir: Type) {
-        let too_long = matches!(self.module.types[ir], TypeKind::Array(_, len) if len > BYTES_LIMIT);
+        let too_long =
+            matches!(self.module.types[ir], TypeKind::Array(_, len) if len > BYTES_LIMIT);
         if (too_long || self.module.types.size(ir) > BYTES_LIMIT) && !self.gave_up {
             self.gave_up = true;
             let name = self.program.type_name(ty);
@@ -327,7 +334,9 @@ impl Lowerer<'_> {
         };
         let two_pointers = vec![Type::PTR; 2];
         match ty.kind() {
-            TyKind::Tuple(items) if !items.is_empty() => self.record_repr(ty, "tuple".into(), false, 1),
+            TyKind::Tuple(items) if !items.is_empty() => {
+                self.record_repr(ty, "tuple".into(), false, 1)
+            }
             TyKind::Tuple(_) | TyKind::Never => record(self, "Unit", vec![], Class::Nothing, false),
             TyKind::Array(element, len) => {
                 let element = self.repr(*element);
@@ -338,7 +347,9 @@ impl Lowerer<'_> {
                 let fields = vec![self.run_of(*element), self.module.types.word()];
                 record(self, "slice", fields, Class::Slice, false)
             }
-            TyKind::Block(_) | TyKind::Seq(_) => record(self, "block", two_pointers, Class::Code, false),
+            TyKind::Block(_) | TyKind::Seq(_) => {
+                record(self, "block", two_pointers, Class::Code, false)
+            }
             TyKind::Proc(_) => record(self, "Proc", two_pointers, Class::Aggregate, true),
             TyKind::Dyn(..) => record(self, "dyn", two_pointers, Class::Aggregate, true),
             TyKind::Named(def, _) => self.named_repr(ty, *def),
@@ -361,21 +372,34 @@ impl Lowerer<'_> {
             let attributes = program.attributes(def);
             let repr = self.record_repr(ty, name, attributes.packed, attributes.align.unwrap_or(1));
             if attributes.packed && repr.counted {
-                let message = format!("the packed record `{}` holds heap values", program.name(def));
+                let message =
+                    format!("the packed record `{}` holds heap values", program.name(def));
                 self.error(Code::NotBuiltYet, message, "keep only plain data in it");
             }
             return Repr { counted: repr.counted || def == program.lang().list, ..repr };
         };
         match sum.tagging {
             Tagging::Bare(tag) => scalar(tag),
-            Tagging::Nullable(_) => aggregate(self.module.types.record(&name, vec![Type::PTR]), true),
+            Tagging::Nullable(_) => {
+                aggregate(self.module.types.record(&name, vec![Type::PTR]), true)
+            }
             Tagging::Tagged(tag) => {
-                let members: Vec<Repr> = (sum.variants.iter())
-                    .map(|it| if it.boxed { aggregate(Type::PTR, true) } else { self.repr(it.payload) })
-                    .collect();
+                let members: Vec<Repr> =
+                    (sum.variants.iter())
+                        .map(|it| {
+                            if it.boxed {
+                                aggregate(Type::PTR, true)
+                            } else {
+                                self.repr(it.payload)
+                            }
+                        })
+                        .collect();
                 let types = &mut self.module.types;
                 let union = types.intern(TypeKind::Union(members.iter().map(|it| it.ir).collect()));
-                aggregate(types.record(&name, vec![tag, union]), members.iter().any(|it| it.counted))
+                aggregate(
+                    types.record(&name, vec![tag, union]),
+                    members.iter().any(|it| it.counted),
+                )
             }
         }
     }

@@ -74,7 +74,9 @@ pub fn free_locals(body: &Body, id: ExprId) -> IndexMap<LocalId, u32, FxBuildHas
     body.walk(id, &mut |inner| match &body[inner].kind {
         ExprKind::Local(local) => *used.entry(*local).or_default() += 1,
         ExprKind::Lambda { params, .. } => declared.extend(params),
-        ExprKind::Let { pattern, .. } | ExprKind::For { pattern, .. } | ExprKind::Is(_, pattern) => {
+        ExprKind::Let { pattern, .. }
+        | ExprKind::For { pattern, .. }
+        | ExprKind::Is(_, pattern) => {
             patterns.push(*pattern);
         }
         ExprKind::Match { arms, .. } => patterns.extend(arms.iter().map(|arm| arm.pattern)),
@@ -105,7 +107,8 @@ impl Usage {
         };
         liveness.find_returns(body.value, body.value);
         if (0..body.locals.len()).any(|index| liveness.may_be_counted(LocalId(index as u32))) {
-            let in_post = body.post.iter().flat_map(|post| free_locals(body, post.test).into_keys());
+            let in_post =
+                body.post.iter().flat_map(|post| free_locals(body, post.test).into_keys());
             liveness.pinning(in_post.collect(), |this| this.visit(body.value, true));
         }
         liveness.usage
@@ -138,7 +141,11 @@ impl Liveness<'_> {
     fn may_be_counted(&self, local: LocalId) -> bool {
         matches!(
             self.body[local].ty.kind(),
-            TyKind::Named(..) | TyKind::Tuple(_) | TyKind::Array(..) | TyKind::Param(_) | TyKind::Refined(..)
+            TyKind::Named(..)
+                | TyKind::Tuple(_)
+                | TyKind::Array(..)
+                | TyKind::Param(_)
+                | TyKind::Refined(..)
         )
     }
 
@@ -190,7 +197,8 @@ impl Liveness<'_> {
         let body = self.body;
         match &body[id].kind {
             ExprKind::Local(local) if self.may_be_counted(*local) => {
-                let is_last = self.live.insert(*local) && self.pinned.get(local).is_none_or(|&n| n == 0);
+                let is_last =
+                    self.live.insert(*local) && self.pinned.get(local).is_none_or(|&n| n == 0);
                 if is_last && kept {
                     self.usage.last_uses.insert(id);
                     self.usage.movable.insert(*local);
@@ -202,11 +210,14 @@ impl Liveness<'_> {
                     _ => None,
                 });
                 let sliced = slices.flat_map(|value| self.free(value)).collect();
-                self.pinning(sliced, |this| items.iter().rev().for_each(|&it| this.visit(it, true)));
+                self.pinning(sliced, |this| {
+                    items.iter().rev().for_each(|&it| this.visit(it, true))
+                });
             }
             ExprKind::Let { pattern, value, otherwise } => {
                 otherwise.iter().for_each(|&it| self.maybe(|this| this.visit(it, true)));
-                let bound = if let PatKind::Bind(local) = body[*pattern].kind { Some(local) } else { None };
+                let bound =
+                    if let PatKind::Bind(local) = body[*pattern].kind { Some(local) } else { None };
                 self.visit(*value, bound.is_some());
                 if let (ExprKind::Local(source), Some(bound)) = (&body[*value].kind, bound)
                     && body[bound].kind == LocalKind::Var
@@ -259,13 +270,17 @@ impl Liveness<'_> {
                 });
             }),
             ExprKind::Loop(pass) => self.repeatedly(id, |this| this.visit(*pass, true)),
-            ExprKind::For { subject, body: pass, .. } => self.pinning(self.free(*subject), |this| {
-                // The subject may raise between passes, but an enclosing `catch` pins what that needs.
-                this.repeatedly(id, |this| this.visit(*pass, true));
-                this.visit(*subject, false);
-            }),
+            ExprKind::For { subject, body: pass, .. } => {
+                self.pinning(self.free(*subject), |this| {
+                    // The subject may raise between passes, but an enclosing `catch` pins what that needs.
+                    this.repeatedly(id, |this| this.visit(*pass, true));
+                    this.visit(*subject, false);
+                })
+            }
             ExprKind::Lambda { body: inner, .. } => {
-                self.pinning(self.free(id), |this| this.repeatedly(id, |this| this.visit(*inner, true)));
+                self.pinning(self.free(id), |this| {
+                    this.repeatedly(id, |this| this.visit(*inner, true))
+                });
             }
             ExprKind::Break | ExprKind::Continue => self.live.extend(self.after_jump.clone()),
             ExprKind::And(left, right) | ExprKind::Or(left, right) => {
@@ -291,7 +306,9 @@ impl Liveness<'_> {
                 let may_borrow = children.len() > 1 && !matches!(kind, ExprKind::Binary(..));
                 let counts = if may_borrow { free_locals(body, id) } else { IndexMap::default() };
                 let repeated = counts.into_iter().filter(|it| it.1 > 1).map(|it| it.0).collect();
-                self.pinning(repeated, |this| children.iter().rev().for_each(|&it| this.visit(it, keeps)));
+                self.pinning(repeated, |this| {
+                    children.iter().rev().for_each(|&it| this.visit(it, keeps))
+                });
             }
         }
     }

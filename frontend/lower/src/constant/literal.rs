@@ -19,7 +19,12 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn literals(&mut self, body: &Body, generics: &[Ty], items: &[ExprId]) -> Option<Vec<Constant>> {
+    pub fn literals(
+        &mut self,
+        body: &Body,
+        generics: &[Ty],
+        items: &[ExprId],
+    ) -> Option<Vec<Constant>> {
         items.iter().map(|&item| self.literal(body, generics, item)).collect()
     }
 
@@ -43,16 +48,22 @@ impl Lowerer<'_> {
                 let element = self.repr(element).ir;
                 self.constant_list(element, items.len() as u64, elements)
             }
-            ExprKind::Repeat(element) => self.literal(body, generics, *element).filter(Constant::is_zero).map(|_| Constant::Zero)?,
+            ExprKind::Repeat(element) => self
+                .literal(body, generics, *element)
+                .filter(Constant::is_zero)
+                .map(|_| Constant::Zero)?,
             ExprKind::Construct { variant, fields } => {
                 let mut fields = fields.clone();
                 fields.sort_unstable();
                 let fields: Vec<_> = fields.into_iter().map(|(_, value)| value).collect();
-                let is_record = matches!(ty.kind(), TyKind::Named(..)) && self.drop_function(ty).is_none();
+                let is_record =
+                    matches!(ty.kind(), TyKind::Named(..)) && self.drop_function(ty).is_none();
                 let payload = Constant::Aggregate(self.literals(body, generics, &fields)?);
                 match self.sum(ty) {
                     Some(sum) => self.constant_variant(&sum, *variant, payload),
-                    None if is_record && self.repr(ty).class == crate::repr::Class::Aggregate => payload,
+                    None if is_record && self.repr(ty).class == crate::repr::Class::Aggregate => {
+                        payload
+                    }
                     None => return None,
                 }
             }
@@ -61,7 +72,12 @@ impl Lowerer<'_> {
     }
 
     /// A list with no cell, so that it is never changed or freed.
-    pub(super) fn constant_list(&mut self, element: Type, len: u64, elements: Constant) -> Constant {
+    pub(super) fn constant_list(
+        &mut self,
+        element: Type,
+        len: u64,
+        elements: Constant,
+    ) -> Constant {
         if len == 0 {
             return Constant::Zero;
         }
@@ -71,12 +87,24 @@ impl Lowerer<'_> {
     }
 
     /// A cell whose count is zero, so that it is never changed or freed.
-    pub(super) fn constant_cell(&mut self, payload_ty: Ty, destroy: Constant, payload: Constant) -> Constant {
+    pub(super) fn constant_cell(
+        &mut self,
+        payload_ty: Ty,
+        destroy: Constant,
+        payload: Constant,
+    ) -> Constant {
         let ty = self.cell_type(Content::Value(payload_ty));
-        Constant::Address(Symbol::Global(self.data(ty, Constant::Aggregate(vec![Constant::Zero, destroy, payload]))))
+        Constant::Address(Symbol::Global(
+            self.data(ty, Constant::Aggregate(vec![Constant::Zero, destroy, payload])),
+        ))
     }
 
-    pub(super) fn constant_variant(&mut self, sum: &Sum, index: u32, mut payload: Constant) -> Constant {
+    pub(super) fn constant_variant(
+        &mut self,
+        sum: &Sum,
+        index: u32,
+        mut payload: Constant,
+    ) -> Constant {
         let variant = sum.variants[index as usize];
         if variant.boxed {
             payload = self.constant_cell(variant.payload, Constant::Zero, payload);
@@ -85,9 +113,10 @@ impl Lowerer<'_> {
             Tagging::Bare(tag) => Constant::Scalar(tag.encode(variant.tag)),
             Tagging::Nullable(_) if variant.boxed => Constant::Aggregate(vec![payload]),
             Tagging::Nullable(_) => Constant::Zero,
-            Tagging::Tagged(tag) => {
-                Constant::Aggregate(vec![Constant::Scalar(tag.encode(variant.tag)), Constant::Member(index, Box::new(payload))])
-            }
+            Tagging::Tagged(tag) => Constant::Aggregate(vec![
+                Constant::Scalar(tag.encode(variant.tag)),
+                Constant::Member(index, Box::new(payload)),
+            ]),
         }
     }
 }

@@ -12,7 +12,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tine_check::def::DefId;
 use tine_check::ty::Ty;
 use tine_diagnostic::{Code, Span};
-use tine_ir::{self as ir, Constant, Evaluator, Failure, FuncId, Global, GlobalId, InstKind, Linkage, Op, Root, Symbol, Type};
+use tine_ir::{
+    self as ir, Constant, Evaluator, Failure, FuncId, Global, GlobalId, InstKind, Linkage, Op,
+    Root, Symbol, Type,
+};
 
 #[derive(Default)]
 pub struct Constants {
@@ -66,7 +69,9 @@ impl Lowerer<'_> {
         let name = format!("tine.data.{}", &hasher.finalize().to_hex()[..32]);
         match self.constants.by_name.get(&name) {
             Some(&id) => id,
-            None => self.add_global(read_only(name, ty, self.module.types.align(ty), Some(constant))),
+            None => {
+                self.add_global(read_only(name, ty, self.module.types.align(ty), Some(constant)))
+            }
         }
     }
 
@@ -79,7 +84,11 @@ impl Lowerer<'_> {
             scalar => format!("{scalar:?}"),
         };
         hasher.update(head.as_bytes()).update(b"(");
-        types.fields(ty).iter().chain(&types.element(ty)).for_each(|&inner| self.hash_type(inner, hasher));
+        types
+            .fields(ty)
+            .iter()
+            .chain(&types.element(ty))
+            .for_each(|&inner| self.hash_type(inner, hasher));
         hasher.update(b")");
     }
 
@@ -88,7 +97,9 @@ impl Lowerer<'_> {
         let value = Some(Constant::Scalar(u32::MAX.into()));
         let global = read_only(TEST_INDEX_SYMBOL.into(), Type::U32, 4, value);
         let known = self.constants.by_name.get(TEST_INDEX_SYMBOL).copied();
-        known.unwrap_or_else(|| self.add_global(Global { linkage: Linkage::Exported, mutable: true, ..global }))
+        known.unwrap_or_else(|| {
+            self.add_global(Global { linkage: Linkage::Exported, mutable: true, ..global })
+        })
     }
 
     /// The global of a `const` or a `static`. Its value is computed once every function is written.
@@ -129,7 +140,11 @@ impl Lowerer<'_> {
         if !is_imported {
             let result = ir::Param { ty: self.module.types.reference(ir), access: ir::Access::Out };
             let signature = ir::Signature { params: vec![result], ..ir::Signature::default() };
-            let initializer = self.request(format!("{name}#value"), &signature, Job::Initializer(def, args.to_vec()));
+            let initializer = self.request(
+                format!("{name}#value"),
+                &signature,
+                Job::Initializer(def, args.to_vec()),
+            );
             let origin = if program.is_std(def) { self.origin } else { Origin::of(def) };
             self.constants.computed.insert(id, Computed { def, ty, initializer, origin });
         }
@@ -145,20 +160,32 @@ impl Lowerer<'_> {
     }
 
     /// Computes a constant after those that it needs, and says whether it could.
-    fn evaluate(&mut self, id: GlobalId, evaluator: &dyn Evaluator, progress: &mut FxHashMap<GlobalId, Progress>) -> bool {
+    fn evaluate(
+        &mut self,
+        id: GlobalId,
+        evaluator: &dyn Evaluator,
+        progress: &mut FxHashMap<GlobalId, Progress>,
+    ) -> bool {
         let computed = self.constants.computed[&id];
         let name = self.program.name(computed.def);
         match progress.get(&id) {
             Some(Progress::Started) => {
                 self.origin = computed.origin;
                 let hint = "break the cycle: a function that computes it can't also use it";
-                self.error(Code::ConstantCycle, format!("the value of `{name}` depends on itself"), hint);
+                self.error(
+                    Code::ConstantCycle,
+                    format!("the value of `{name}` depends on itself"),
+                    hint,
+                );
                 return false;
             }
             Some(&ended) => return ended == Progress::Finished,
             None => progress.insert(id, Progress::Started),
         };
-        let is_ready = self.needed_by(computed.initializer).into_iter().all(|needed| self.evaluate(needed, evaluator, progress));
+        let is_ready = self
+            .needed_by(computed.initializer)
+            .into_iter()
+            .all(|needed| self.evaluate(needed, evaluator, progress));
         self.origin = computed.origin;
         let value = match is_ready.then(|| evaluator.evaluate(&self.module, computed.initializer)) {
             Some(Ok(memory)) => self.read_result(&*memory, computed.ty, name),
@@ -182,10 +209,16 @@ impl Lowerer<'_> {
             ),
             Failure::Trapped(text, site) => {
                 let message = format!("computing `{name}` traps: {text}");
-                let diagnostic = self.diagnostic(Code::ConstantTrapped, message, "a constant is computed as the program would compute it");
+                let diagnostic = self.diagnostic(
+                    Code::ConstantTrapped,
+                    message,
+                    "a constant is computed as the program would compute it",
+                );
                 match self.program.find(&self.module.definitions[site.definition as usize]) {
                     Some(def) => {
-                        let at = self.program.locate(def, Span { start: site.token, end: site.token + 1 });
+                        let at = self
+                            .program
+                            .locate(def, Span { start: site.token, end: site.token + 1 });
                         diagnostic.note("it traps here", Some(at))
                     }
                     None => diagnostic,
@@ -197,16 +230,22 @@ impl Lowerer<'_> {
 
     /// The computed constants that running a function may read.
     fn needed_by(&self, function: FuncId) -> Vec<GlobalId> {
-        let (mut needed, mut seen, mut pending) = (vec![], FxHashSet::default(), vec![Symbol::Function(function)]);
+        let (mut needed, mut seen, mut pending) =
+            (vec![], FxHashSet::default(), vec![Symbol::Function(function)]);
         while let Some(symbol) = pending.pop() {
             match symbol {
                 _ if !seen.insert(symbol) => {}
                 Symbol::Global(id) if self.module.globals[id].mutable => {}
                 Symbol::Global(id) if self.constants.computed.contains_key(&id) => needed.push(id),
-                Symbol::Global(id) => self.module.globals[id].value.iter().for_each(|it| it.each_symbol(&mut |it| pending.push(it))),
+                Symbol::Global(id) => self.module.globals[id]
+                    .value
+                    .iter()
+                    .for_each(|it| it.each_symbol(&mut |it| pending.push(it))),
                 Symbol::Function(id) => self.module.functions[id].body.iter().for_each(|body| {
                     ir::walk(&body.block, &mut |inst| {
-                        if let InstKind::Call { callee: ir::Callee::Direct(id), .. } | InstKind::Let(_, Op::Function(id)) = inst.kind {
+                        if let InstKind::Call { callee: ir::Callee::Direct(id), .. }
+                        | InstKind::Let(_, Op::Function(id)) = inst.kind
+                        {
                             pending.push(Symbol::Function(id));
                         }
                         inst.kind.each_place(|place| {
@@ -224,12 +263,14 @@ impl Lowerer<'_> {
     /// Puts each scalar constant's value where it is read.
     fn inline_scalars(&mut self) {
         let globals = &self.module.globals;
-        for body in self.module.functions.values_mut().filter_map(|function| function.body.as_mut()) {
+        for body in self.module.functions.values_mut().filter_map(|function| function.body.as_mut())
+        {
             ir::walk_mut(&mut body.block, &mut |inst| {
                 if let InstKind::Let(_, op) = &mut inst.kind
                     && let Op::Load(ir::Place { root: Root::Global(id), path }) = op
                     && path.is_empty()
-                    && let Global { mutable: false, value: Some(Constant::Scalar(bits)), .. } = globals[*id]
+                    && let Global { mutable: false, value: Some(Constant::Scalar(bits)), .. } =
+                        globals[*id]
                     && globals[*id].ty != Type::PTR
                 {
                     *op = Op::Const(bits);

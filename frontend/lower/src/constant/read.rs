@@ -22,7 +22,12 @@ struct Reader<'r, 'p> {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn read_result(&mut self, memory: &dyn Memory, ty: Ty, name: &str) -> Option<Constant> {
+    pub(super) fn read_result(
+        &mut self,
+        memory: &dyn Memory,
+        ty: Ty,
+        name: &str,
+    ) -> Option<Constant> {
         let mut reader = Reader { lowerer: self, memory, depth: 0, followed: FxHashMap::default() };
         let why = match reader.value(memory.result_address(), ty) {
             Ok(constant) => return Some(constant),
@@ -53,7 +58,10 @@ impl<'r> Reader<'r, '_> {
     }
 
     fn symbol(&self, address: u64) -> Read {
-        self.memory.symbol_at(address).map(Constant::Address).ok_or_else(|| "it points to no function".to_owned())
+        self.memory
+            .symbol_at(address)
+            .map(Constant::Address)
+            .ok_or_else(|| "it points to no function".to_owned())
     }
 
     fn value(&mut self, address: u64, ty: Ty) -> Read {
@@ -68,27 +76,37 @@ impl<'r> Reader<'r, '_> {
             });
             return Ok(symbol.map_or(Constant::Scalar(bits), Constant::Address));
         }
-        if self.bytes(address, self.lowerer.module.types.size(repr.ir))?.iter().all(|&byte| byte == 0) {
+        if self
+            .bytes(address, self.lowerer.module.types.size(repr.ir))?
+            .iter()
+            .all(|&byte| byte == 0)
+        {
             return Ok(Constant::Zero);
         }
         match ty.kind() {
-            _ if self.lowerer.drop_function(ty).is_some() => Err("it holds a handle, which would never be dropped".into()),
+            _ if self.lowerer.drop_function(ty).is_some() => {
+                Err("it holds a handle, which would never be dropped".into())
+            }
             TyKind::Array(element, len) => self.elements(address, *element, array_len(*len)),
             TyKind::Proc(_) | TyKind::Dyn(..) => {
                 let cell = self.any_cell(self.word(address, slot::CELL)?)?;
                 Ok(Constant::Aggregate(vec![cell, self.symbol(self.word(address, slot::CODE)?)?]))
             }
             _ if let Some(element) = self.lowerer.list_element(ty) => {
-                let (data, len) = (self.word(address, slot::LIST_DATA)?, self.word(address, slot::LIST_LEN)?);
+                let (data, len) =
+                    (self.word(address, slot::LIST_DATA)?, self.word(address, slot::LIST_LEN)?);
                 self.follow((data, len, ty), |this| {
-                    let (elements, element) = (this.elements(data, element, len)?, this.lowerer.repr(element).ir);
+                    let (elements, element) =
+                        (this.elements(data, element, len)?, this.lowerer.repr(element).ir);
                     Ok(this.lowerer.constant_list(element, len, elements))
                 })
             }
             _ if self.lowerer.sum(ty).is_some() => self.variant(address, ty, repr.ir),
             _ => {
                 let fields = (0..).zip(self.lowerer.fields(ty));
-                let fields = fields.map(|(index, field)| self.value(address + self.lowerer.module.types.offset(repr.ir, index), field));
+                let fields = fields.map(|(index, field)| {
+                    self.value(address + self.lowerer.module.types.offset(repr.ir, index), field)
+                });
                 fields.collect::<Read<_>>().map(Constant::Aggregate)
             }
         }
@@ -114,7 +132,10 @@ impl<'r> Reader<'r, '_> {
         match ir {
             _ if size == 0 => Ok(Constant::Zero),
             Type::U8 => Ok(Constant::Bytes(self.bytes(address, len)?.to_vec())),
-            _ => (0..len).map(|index| self.value(address + index * size, element)).collect::<Read<_>>().map(Constant::Aggregate),
+            _ => (0..len)
+                .map(|index| self.value(address + index * size, element))
+                .collect::<Read<_>>()
+                .map(Constant::Aggregate),
         }
     }
 
@@ -130,7 +151,11 @@ impl<'r> Reader<'r, '_> {
         }
         let destroy = self.symbol(self.word(cell, slot::DESTROY)?)?;
         let payload_ty = match &destroy {
-            Constant::Address(Symbol::Function(id)) if let Some(Content::Value(ty)) = self.lowerer.constants.cell_contents.get(id) => *ty,
+            Constant::Address(Symbol::Function(id))
+                if let Some(Content::Value(ty)) = self.lowerer.constants.cell_contents.get(id) =>
+            {
+                *ty
+            }
             _ => return Err("it points to no cell".into()),
         };
         self.follow((cell, 0, payload_ty), |this| {
@@ -143,9 +168,10 @@ impl<'r> Reader<'r, '_> {
         let sum = self.lowerer.sum(ty).expect("it is a sum");
         let (index, stored) = match sum.tagging {
             Tagging::Nullable(boxed) => (boxed, address),
-            Tagging::Tagged(tag) | Tagging::Bare(tag) => {
-                (self.scalar(address, tag)? as u32, address + self.lowerer.module.types.offset(ir, slot::VARIANTS))
-            }
+            Tagging::Tagged(tag) | Tagging::Bare(tag) => (
+                self.scalar(address, tag)? as u32,
+                address + self.lowerer.module.types.offset(ir, slot::VARIANTS),
+            ),
         };
         let variant = *sum.variants.get(index as usize).ok_or("it is no variant of its type")?;
         if !variant.boxed {

@@ -20,7 +20,9 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn compare(&mut self, how: Comparison, left: Value, right: Value) -> Value {
-        let Some((a, b)) = self.both_known(left, right) else { return self.b.compare(how, left, right) };
+        let Some((a, b)) = self.both_known(left, right) else {
+            return self.b.compare(how, left, right);
+        };
         self.boolean(match how {
             Comparison::Eq => a == b,
             Comparison::Ne => a != b,
@@ -77,7 +79,14 @@ impl Writer<'_, '_> {
         }
     }
 
-    pub(super) fn binary(&mut self, op: hir::BinaryOp, left: Value, right: Value, fast_math: bool, at: Where) -> Value {
+    pub(super) fn binary(
+        &mut self,
+        op: hir::BinaryOp,
+        left: Value,
+        right: Value,
+        fast_math: bool,
+        at: Where,
+    ) -> Value {
         use hir::BinaryOp as Source;
         let ty = self.b.type_of(left);
         let mut arithmetic = |exact, fast| match ty.is_float() {
@@ -155,7 +164,11 @@ impl Writer<'_, '_> {
             return vec![self.boolean(false)];
         }
         let bounds = [(low > least, Comparison::Ge, low), (high < greatest, Comparison::Le, high)];
-        bounds.into_iter().filter(|it| it.0).map(|(_, how, bound)| self.compare_with(how, value, bound)).collect()
+        bounds
+            .into_iter()
+            .filter(|it| it.0)
+            .map(|(_, how, bound)| self.compare_with(how, value, bound))
+            .collect()
     }
 
     /// The conditions under which a number fits another type.

@@ -14,7 +14,9 @@ impl<'p> Writer<'_, 'p> {
             _ => {
                 let ty = self.ty(env, id);
                 let tuple = self.temporary(ty);
-                (0..).zip(outputs).for_each(|(index, output)| self.store(&tuple.field(index), output));
+                (0..)
+                    .zip(outputs)
+                    .for_each(|(index, output)| self.store(&tuple.field(index), output));
                 Val::Place(tuple)
             }
         })
@@ -37,7 +39,9 @@ impl<'p> Writer<'_, 'p> {
         let (mut operands, mut outputs) = (vec![], vec![]);
         for operand in &asm.operands {
             let (name, input, output) = match operand {
-                hir::AsmOperand::In { register, value } => (register, Some(self.operand(env, *value)?), None),
+                hir::AsmOperand::In { register, value } => {
+                    (register, Some(self.operand(env, *value)?), None)
+                }
                 hir::AsmOperand::InOut { register, value } => {
                     let input = self.operand(env, *value)?;
                     (register, Some(input), Some(self.b.type_of(input)))
@@ -64,10 +68,16 @@ impl<'p> Writer<'_, 'p> {
         }
         let template = asm.template.iter().map(|piece| match piece {
             hir::AsmPiece::Text(text) => AsmPiece::Text(text.clone()),
-            hir::AsmPiece::Operand { index, modifier } => AsmPiece::Operand { index: *index, modifier: *modifier },
+            hir::AsmPiece::Operand { index, modifier } => {
+                AsmPiece::Operand { index: *index, modifier: *modifier }
+            }
         });
         self.locate(env, id);
-        self.b.push(InstKind::Asm(Box::new(Asm { template: template.collect(), operands, clobbers: asm.clobbers.clone() })));
+        self.b.push(InstKind::Asm(Box::new(Asm {
+            template: template.collect(),
+            operands,
+            clobbers: asm.clobbers.clone(),
+        })));
         Ok(outputs)
     }
 }

@@ -9,7 +9,11 @@ impl<'p> Writer<'_, 'p> {
     /// None for other types.
     pub(super) fn bit_fields(&self, ty: Ty) -> &'p [BitField] {
         match ty.kind() {
-            TyKind::Named(def, _) if let Shape::Bits(_, fields) = &self.lowerer.program.type_def(*def).shape => fields,
+            TyKind::Named(def, _)
+                if let Shape::Bits(_, fields) = &self.lowerer.program.type_def(*def).shape =>
+            {
+                fields
+            }
             _ => &[],
         }
     }
@@ -21,7 +25,11 @@ impl<'p> Writer<'_, 'p> {
         let bits = self.b.type_of(raw).as_int().expect("a `bits` type is an integer").0;
         let raw = self.b.convert(raw, Type::int(bits, result.is_signed()));
         let value = if result.is_signed() {
-            let at_top = self.b.binary_with(BinaryOp::Shl, raw, (u32::from(bits) - field.low - field.width).into());
+            let at_top = self.b.binary_with(
+                BinaryOp::Shl,
+                raw,
+                (u32::from(bits) - field.low - field.width).into(),
+            );
             self.b.binary_with(BinaryOp::Shr, at_top, (u32::from(bits) - field.width).into())
         } else {
             let at_bottom = self.b.binary_with(BinaryOp::Shr, raw, field.low.into());
@@ -45,10 +53,18 @@ impl<'p> Writer<'_, 'p> {
         value
     }
 
-    pub(super) fn insert_bits(&mut self, raw: Value, ty: Ty, index: u32, value: Value, at: Where) -> Value {
+    pub(super) fn insert_bits(
+        &mut self,
+        raw: Value,
+        ty: Ty,
+        index: u32,
+        value: Value,
+        at: Where,
+    ) -> Value {
         let field = &self.bit_fields(ty)[index as usize];
         let mask = (1i128 << field.width) - 1;
-        let range = if self.b.type_of(value).is_signed() { (-(mask + 1) / 2, mask / 2) } else { (0, mask) };
+        let range =
+            if self.b.type_of(value).is_signed() { (-(mask + 1) / 2, mask / 2) } else { (0, mask) };
         for fits in self.within(value, range) {
             self.check(fits, Reason::Conversion, at);
         }

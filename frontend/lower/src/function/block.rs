@@ -28,10 +28,17 @@ pub struct Closure<'p> {
 pub enum ClosureKind<'p> {
     Lambda(Env<'p>, ExprId),
     /// The body of a `for`, whose `break` is in the environment already.
-    Pass { env: Env<'p>, pattern: PatId, body: ExprId },
+    Pass {
+        env: Env<'p>,
+        pattern: PatId,
+        body: ExprId,
+    },
     /// Runs a sequence into the sink that it is given.
     Run(Rc<Sequence<'p>>),
-    Indirect { code: Value, captures: Value },
+    Indirect {
+        code: Value,
+        captures: Value,
+    },
 }
 
 impl<'p> Closure<'p> {
@@ -46,9 +53,17 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Calls a block. One that gives a `Seq` takes a sink as a last argument instead.
-    pub(super) fn invoke(&mut self, block: &Rc<Closure<'p>>, args: Vec<Val<'p>>, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn invoke(
+        &mut self,
+        block: &Rc<Closure<'p>>,
+        args: Vec<Val<'p>>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let takes_code = args.iter().any(|arg| matches!(arg, Val::Block(_) | Val::Sequence(_)));
-        if block.spent.get() > COPY_BUDGET && !takes_code && !matches!(block.kind, ClosureKind::Indirect { .. }) {
+        if block.spent.get() > COPY_BUDGET
+            && !takes_code
+            && !matches!(block.kind, ClosureKind::Indirect { .. })
+        {
             if block.shared.get().is_none() {
                 let outlined = self.outline(block, &block.ty, None);
                 _ = block.shared.set(outlined);
@@ -61,7 +76,12 @@ impl<'p> Writer<'_, 'p> {
         result
     }
 
-    pub(super) fn expand_block(&mut self, block: &Closure<'p>, mut args: Vec<Val<'p>>, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn expand_block(
+        &mut self,
+        block: &Closure<'p>,
+        mut args: Vec<Val<'p>>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let site = self.b.site;
         let result = self.scoped(|this| match &block.kind {
             ClosureKind::Lambda(env, id) => {
@@ -77,23 +97,43 @@ impl<'p> Writer<'_, 'p> {
                 Ok(Val::Nothing)
             }
             ClosureKind::Run(sequence) => {
-                let Some(Val::Block(sink)) = args.pop() else { unreachable!("a sequence is given a sink") };
+                let Some(Val::Block(sink)) = args.pop() else {
+                    unreachable!("a sequence is given a sink")
+                };
                 this.iterate(sequence, &sink).map(|()| Val::Nothing)
             }
             ClosureKind::Indirect { code, captures } => {
                 let abi = this.lowerer.abi(block.ty.clone(), Convention::Block);
                 let callee = Callee::Indirect(*code, Box::new(abi.signature.clone()));
-                this.call_through(callee, &abi, Some(*captures), args, (Where::Fixed(Site::NONE), &[]), place)
+                this.call_through(
+                    callee,
+                    &abi,
+                    Some(*captures),
+                    args,
+                    (Where::Fixed(Site::NONE), &[]),
+                    place,
+                )
             }
         });
         self.b.site = site;
         result
     }
 
-    pub(super) fn run_lambda(&mut self, mut env: Env<'p>, id: ExprId, ty: &FnTy, mut args: Vec<Val<'p>>, place: Option<&Place>) -> Flow<Val<'p>> {
-        let ExprKind::Lambda { params, body } = &env.body()[id].kind else { unreachable!("not a lambda") };
+    pub(super) fn run_lambda(
+        &mut self,
+        mut env: Env<'p>,
+        id: ExprId,
+        ty: &FnTy,
+        mut args: Vec<Val<'p>>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
+        let ExprKind::Lambda { params, body } = &env.body()[id].kind else {
+            unreachable!("not a lambda")
+        };
         let mut result = ty.result;
-        if matches!(result.kind(), TyKind::Seq(_)) && let Some(Val::Block(sink)) = args.pop() {
+        if matches!(result.kind(), TyKind::Seq(_))
+            && let Some(Val::Block(sink)) = args.pop()
+        {
             (env.sink, result) = (Some(sink), Ty::unit());
         }
         params.iter().zip(args).for_each(|(&param, arg)| self.bind_local(&env, param, arg, false));
@@ -102,7 +142,12 @@ impl<'p> Writer<'_, 'p> {
 
     /// A block or a `Seq` as its code and its captures. If it may jump out, `jumps` gets the place
     /// that will say where to, and the choices.
-    pub(super) fn code_pointers(&mut self, val: &Val<'p>, ty: Ty, jumps: &mut Vec<(Place, Vec<Target>)>) -> [Value; 2] {
+    pub(super) fn code_pointers(
+        &mut self,
+        val: &Val<'p>,
+        ty: Ty,
+        jumps: &mut Vec<(Place, Vec<Target>)>,
+    ) -> [Value; 2] {
         debug_assert_eq!(self.lowerer.repr(ty).class, Class::Code);
         let block = match val {
             Val::Block(block) => block.clone(),

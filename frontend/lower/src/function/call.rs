@@ -32,27 +32,36 @@ impl Caller<'_> {
 
 impl<'p> Writer<'_, 'p> {
     /// An aggregate result goes into `place`, which then owns it; any other is given back.
-    pub(super) fn call_expression(&mut self, env: &Env<'p>, id: ExprId, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn call_expression(
+        &mut self,
+        env: &Env<'p>,
+        id: ExprId,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let (body, program) = (env.body(), self.lowerer.program);
         match &body[id].kind {
             ExprKind::Call { callee, type_args, args } => {
                 let concrete = self.type_args(env, type_args);
                 let signature = program.signature(*callee);
                 if signature.kind == FunctionKind::Intrinsic
-                    && let Some(result) = self.intrinsic_of_syntax(env, id, program.name(*callee), args)
+                    && let Some(result) =
+                        self.intrinsic_of_syntax(env, id, program.name(*callee), args)
                 {
                     return result;
                 }
                 let owned = self.owned_params(*callee, &concrete);
                 let vals = self.arguments(env, args, &owned)?;
-                let fails = signature.ty.effects.fails.iter().map(|error| error.substitute(type_args));
+                let fails =
+                    signature.ty.effects.fails.iter().map(|error| error.substitute(type_args));
                 let caller = self.caller(env, id, fails);
                 self.call(*callee, &concrete, vals, &caller, place)
             }
             ExprKind::CallValue { callee, args } => {
                 let function = self.steady_value(env, *callee, args.iter().copied())?;
                 let vals = self.arguments(env, args, &[])?;
-                let (TyKind::Proc(written) | TyKind::Block(written) | TyKind::ExternFn(written)) = body[*callee].ty.kind() else {
+                let (TyKind::Proc(written) | TyKind::Block(written) | TyKind::ExternFn(written)) =
+                    body[*callee].ty.kind()
+                else {
                     unreachable!("only functions are called")
                 };
                 let ty = self.lowerer.concrete_function(written, &env.frame.args);
@@ -83,7 +92,10 @@ impl<'p> Writer<'_, 'p> {
     fn owned_params(&mut self, callee: DefId, type_args: &[Ty]) -> Vec<bool> {
         let program = self.lowerer.program;
         match program.resolve(callee, type_args) {
-            Resolved::Direct(def, args) if program.signature(def).kind == FunctionKind::Plain && !self.lowerer.expands(def) => {
+            Resolved::Direct(def, args)
+                if program.signature(def).kind == FunctionKind::Plain
+                    && !self.lowerer.expands(def) =>
+            {
                 self.lowerer.instance(def, &args).abi.owned.clone()
             }
             _ => vec![],
@@ -112,22 +124,45 @@ impl<'p> Writer<'_, 'p> {
         Ok(vals)
     }
 
-    pub(super) fn call(&mut self, callee: DefId, type_args: &[Ty], args: Vec<Val<'p>>, caller: &Caller<'p>, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn call(
+        &mut self,
+        callee: DefId,
+        type_args: &[Ty],
+        args: Vec<Val<'p>>,
+        caller: &Caller<'p>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let program = self.lowerer.program;
         let signature = program.signature(callee);
         if matches!(signature.ty.result.kind(), TyKind::Seq(_)) {
-            let generator = Sequence::Generator { callee, type_args: type_args.to_vec(), args, caller: caller.clone() };
+            let generator = Sequence::Generator {
+                callee,
+                type_args: type_args.to_vec(),
+                args,
+                caller: caller.clone(),
+            };
             return Ok(Val::Sequence(Rc::new(generator)));
         }
         match signature.kind {
-            FunctionKind::Intrinsic => self.intrinsic(program.name(callee), type_args, args, caller.at, place),
+            FunctionKind::Intrinsic => {
+                self.intrinsic(program.name(callee), type_args, args, caller.at, place)
+            }
             FunctionKind::Kernel => self.launch(callee, type_args, args, caller),
-            FunctionKind::Plain | FunctionKind::Extern => self.call_now(callee, type_args, args, caller, place),
+            FunctionKind::Plain | FunctionKind::Extern => {
+                self.call_now(callee, type_args, args, caller, place)
+            }
         }
     }
 
     /// A generator has its sink as a last argument here.
-    pub(super) fn call_now(&mut self, callee: DefId, type_args: &[Ty], args: Vec<Val<'p>>, caller: &Caller<'p>, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn call_now(
+        &mut self,
+        callee: DefId,
+        type_args: &[Ty],
+        args: Vec<Val<'p>>,
+        caller: &Caller<'p>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let program = self.lowerer.program;
         let (def, def_args) = match program.resolve(callee, type_args) {
             Resolved::Direct(def, def_args) => (def, def_args),
@@ -145,10 +180,13 @@ impl<'p> Writer<'_, 'p> {
         for (index, &error) in program.signature(def).ty.effects.fails.iter().enumerate() {
             let error = self.lowerer.concrete(error, &def_args);
             let mut candidates = caller.handlers.get(index).into_iter().chain(&caller.handlers);
-            landings.push(candidates.find(|it| it.0 == error).expect("its trait declares it").1.clone());
+            landings.push(
+                candidates.find(|it| it.0 == error).expect("its trait declares it").1.clone(),
+            );
         }
-        let is_expanding = std::iter::successors(caller.frame.as_ref(), |frame| frame.parent.as_ref())
-            .any(|frame| frame.def == def && frame.args == def_args);
+        let is_expanding =
+            std::iter::successors(caller.frame.as_ref(), |frame| frame.parent.as_ref())
+                .any(|frame| frame.def == def && frame.args == def_args);
         if self.lowerer.expands(def) && !is_expanding {
             return self.scoped(|this| this.expand(def, def_args, args, caller, landings, place));
         }
@@ -156,25 +194,49 @@ impl<'p> Writer<'_, 'p> {
         self.call_instance(&instance, args, caller.at, &landings, place)
     }
 
-    pub(super) fn call_instance(&mut self, instance: &Instance, args: Vec<Val<'p>>, at: Where, landings: &[Landing], place: Option<&Place>) -> Flow<Val<'p>> {
-        let callee = if self.lowerer.module.functions[instance.id].signature == instance.abi.signature {
-            Callee::Direct(instance.id)
-        } else {
-            // Another declaration of the same C symbol came first.
-            Callee::Indirect(self.b.op(Type::PTR, Op::Function(instance.id)), Box::new(instance.abi.signature.clone()))
-        };
+    pub(super) fn call_instance(
+        &mut self,
+        instance: &Instance,
+        args: Vec<Val<'p>>,
+        at: Where,
+        landings: &[Landing],
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
+        let callee =
+            if self.lowerer.module.functions[instance.id].signature == instance.abi.signature {
+                Callee::Direct(instance.id)
+            } else {
+                // Another declaration of the same C symbol came first.
+                Callee::Indirect(
+                    self.b.op(Type::PTR, Op::Function(instance.id)),
+                    Box::new(instance.abi.signature.clone()),
+                )
+            };
         self.call_through(callee, &instance.abi, None, args, (at, landings), place)
     }
 
     /// Calls a `Proc` or a pointer to a C function.
-    pub(super) fn call_stored(&mut self, function: Val<'p>, ty: FnTy, args: Vec<Val<'p>>, caller: &Caller<'p>, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn call_stored(
+        &mut self,
+        function: Val<'p>,
+        ty: FnTy,
+        args: Vec<Val<'p>>,
+        caller: &Caller<'p>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         if matches!(ty.result.kind(), TyKind::Seq(_)) && args.len() == ty.params.len() {
-            return Ok(Val::Sequence(Rc::new(Sequence::Stored { function, ty, args, caller: caller.clone() })));
+            return Ok(Val::Sequence(Rc::new(Sequence::Stored {
+                function,
+                ty,
+                args,
+                caller: caller.clone(),
+            })));
         }
         let (abi, code, cell) = match function {
             Val::Scalar(code) => (self.lowerer.c_abi(ty), code, None),
             _ => {
-                let (code, cell) = (function.place().field(slot::CODE), function.place().field(slot::CELL));
+                let (code, cell) =
+                    (function.place().field(slot::CODE), function.place().field(slot::CELL));
                 (self.lowerer.abi(ty, Convention::Proc), self.load(&code), Some(self.load(&cell)))
             }
         };
@@ -200,7 +262,9 @@ impl<'p> Writer<'_, 'p> {
         let mut jumps = vec![];
         self.spread_arguments(abi, &args, &mut values, &mut jumps);
         self.b.site = site;
-        let result_place = abi.result_by_address.then(|| place.cloned().unwrap_or_else(|| self.temporary(abi.ty.result)));
+        let result_place = abi
+            .result_by_address
+            .then(|| place.cloned().unwrap_or_else(|| self.temporary(abi.ty.result)));
         for place in result_place.iter().chain(landings.iter().filter_map(|it| it.place.as_ref())) {
             values.push(self.address(place));
         }
@@ -232,16 +296,28 @@ impl<'p> Writer<'_, 'p> {
                 this.dispatch(exit, targets);
             }
             // Then the block was one that this function was given itself.
-            _ = if this.may_be_abandoned { this.jump::<()>(Target::Abandon) } else { this.diverge() };
+            _ = if this.may_be_abandoned {
+                this.jump::<()>(Target::Abandon)
+            } else {
+                this.diverge()
+            };
         });
         self.b.push(InstKind::If { condition, then, otherwise: vec![] });
     }
 
-    pub(super) fn spread_arguments(&mut self, abi: &Abi, args: &[Val<'p>], values: &mut Vec<Value>, jumps: &mut Vec<(Place, Vec<Target>)>) {
+    pub(super) fn spread_arguments(
+        &mut self,
+        abi: &Abi,
+        args: &[Val<'p>],
+        values: &mut Vec<Value>,
+        jumps: &mut Vec<(Place, Vec<Target>)>,
+    ) {
         let is_c = abi.convention == Convention::C;
         for ((param, arg), &owned) in abi.ty.params.iter().zip(args).zip(&abi.owned) {
             match (self.lowerer.repr(param.ty).class, arg) {
-                (_, Val::Slice { data, .. }) if is_c => values.push(self.b.bit_cast(*data, Type::PTR)),
+                (_, Val::Slice { data, .. }) if is_c => {
+                    values.push(self.b.bit_cast(*data, Type::PTR))
+                }
                 (_, Val::Slice { data, len }) => values.extend([data, len]),
                 _ if param.by_mut_ref => {
                     let address = self.address(arg.place());
@@ -273,7 +349,13 @@ impl<'p> Writer<'_, 'p> {
             Val::Scalar(value) => {
                 let ty = self.b.type_of(*value);
                 let is_narrow = self.lowerer.module.types.size(ty) < 4;
-                let promoted = if ty == Type::F32 { Type::F64 } else if is_narrow { Type::I32 } else { ty };
+                let promoted = if ty == Type::F32 {
+                    Type::F64
+                } else if is_narrow {
+                    Type::I32
+                } else {
+                    ty
+                };
                 return self.b.convert(*value, promoted);
             }
             Val::Slice { data, .. } => *data,

@@ -10,7 +10,13 @@ use tine_ir::{Constant, InstKind, Op, Place, Type, TypeKind, Value};
 
 impl<'p> Writer<'_, 'p> {
     /// A variant with no fields of a sum that is only its tag, or a `bits` value.
-    pub(super) fn construct_scalar(&mut self, env: &Env<'p>, ty: Ty, variant: u32, fields: &[(u32, ExprId)]) -> Flow<Value> {
+    pub(super) fn construct_scalar(
+        &mut self,
+        env: &Env<'p>,
+        ty: Ty,
+        variant: u32,
+        fields: &[(u32, ExprId)],
+    ) -> Flow<Value> {
         let ir = self.lowerer.repr(ty).ir;
         if let Some(sum) = self.lowerer.sum(ty) {
             return Ok(self.int(ir, sum.variants[variant as usize].tag));
@@ -44,15 +50,22 @@ impl<'p> Writer<'_, 'p> {
         let numbered = |items: &[ExprId]| (0..).zip(items.iter().copied()).collect::<Vec<_>>();
         match &env.body()[id].kind {
             ExprKind::Str(text) => {
-                let bytes = self.lowerer.module.types.intern(TypeKind::Array(Type::U8, text.len() as u64));
-                self.constant_list(&place.field(0), bytes, Constant::Bytes(text.as_bytes().to_vec()), text.len());
+                let bytes =
+                    self.lowerer.module.types.intern(TypeKind::Array(Type::U8, text.len() as u64));
+                self.constant_list(
+                    &place.field(0),
+                    bytes,
+                    Constant::Bytes(text.as_bytes().to_vec()),
+                    text.len(),
+                );
                 Ok(())
             }
             ExprKind::Tuple(items) => self.fill_fields(env, &numbered(items), place),
             ExprKind::Elements(items) => self.construct_elements(env, items, ty, place),
             ExprKind::Repeat(element) => self.repeat_element(env, *element, ty, place),
             // A constant's cells are made once, at compile time.
-            _ if repr.counted && let Some(constant) = self.lowerer.literal(env.body(), &env.frame.args, id)
+            _ if repr.counted
+                && let Some(constant) = self.lowerer.literal(env.body(), &env.frame.args, id)
                 && self.lowerer.sum(ty).is_some()
                 && !constant.is_zero()
                 && matches!(&env.body()[id].kind, ExprKind::Construct { fields, .. } if !fields.is_empty()) =>
@@ -61,12 +74,21 @@ impl<'p> Writer<'_, 'p> {
                 self.move_to(place, &Val::Place(global), ty);
                 Ok(())
             }
-            ExprKind::Construct { variant, fields } => self.construct_named(env, ty, *variant, fields, place),
+            ExprKind::Construct { variant, fields } => {
+                self.construct_named(env, ty, *variant, fields, place)
+            }
             _ => unreachable!("not a constructor"),
         }
     }
 
-    fn construct_named(&mut self, env: &Env<'p>, ty: Ty, variant: u32, fields: &[(u32, ExprId)], place: &Place) -> Flow {
+    fn construct_named(
+        &mut self,
+        env: &Env<'p>,
+        ty: Ty,
+        variant: u32,
+        fields: &[(u32, ExprId)],
+        place: &Place,
+    ) -> Flow {
         if self.lowerer.drop_function(ty).is_some() {
             return self.fill_cell(env, Content::Handle(ty), fields, &place.field(slot::CELL));
         }
@@ -86,7 +108,9 @@ impl<'p> Writer<'_, 'p> {
             _ => place.field(slot::CELL),
         };
         match sum.tagging {
-            _ if chosen.boxed => self.fill_cell(env, Content::Value(chosen.payload), fields, &stored)?,
+            _ if chosen.boxed => {
+                self.fill_cell(env, Content::Value(chosen.payload), fields, &stored)?
+            }
             Tagging::Nullable(_) => self.store_int(&stored, 0),
             _ => self.fill_fields(env, fields, &stored)?,
         }
@@ -96,7 +120,13 @@ impl<'p> Writer<'_, 'p> {
         Ok(())
     }
 
-    fn fill_cell(&mut self, env: &Env<'p>, content: Content, fields: &[(u32, ExprId)], pointer: &Place) -> Flow {
+    fn fill_cell(
+        &mut self,
+        env: &Env<'p>,
+        content: Content,
+        fields: &[(u32, ExprId)],
+        pointer: &Place,
+    ) -> Flow {
         let payload_ty = self.lowerer.payload(content);
         let payload = self.temporary(payload_ty);
         let site = self.b.site;
@@ -112,7 +142,12 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Each part is released if a later one jumps away, and is the whole's once all are made.
-    fn fill(&mut self, env: &Env<'p>, parts: &[(u32, ExprId)], mut place_of: impl FnMut(&mut Self, u32) -> Place) -> Flow {
+    fn fill(
+        &mut self,
+        env: &Env<'p>,
+        parts: &[(u32, ExprId)],
+        mut place_of: impl FnMut(&mut Self, u32) -> Place,
+    ) -> Flow {
         let depth = self.cleanups.len();
         for &(index, part) in parts {
             let (place, ty) = (place_of(self, index), self.ty(env, part));
@@ -123,12 +158,20 @@ impl<'p> Writer<'_, 'p> {
         Ok(())
     }
 
-    fn construct_elements(&mut self, env: &Env<'p>, items: &[ExprId], ty: Ty, place: &Place) -> Flow {
+    fn construct_elements(
+        &mut self,
+        env: &Env<'p>,
+        items: &[ExprId],
+        ty: Ty,
+        place: &Place,
+    ) -> Flow {
         let element = self.lowerer.element(ty);
         let element_ir = self.lowerer.repr(element).ir;
-        let array = self.lowerer.module.types.intern(TypeKind::Array(element_ir, items.len() as u64));
+        let array =
+            self.lowerer.module.types.intern(TypeKind::Array(element_ir, items.len() as u64));
         let is_list = !matches!(ty.kind(), TyKind::Array(..));
-        let constant = self.lowerer.literals(env.body(), &env.frame.args, items).map(Constant::Aggregate);
+        let constant =
+            self.lowerer.literals(env.body(), &env.frame.args, items).map(Constant::Aggregate);
         let elements = match constant {
             Some(constant) if is_list => {
                 self.constant_list(place, array, constant, items.len());
@@ -180,8 +223,11 @@ impl<'p> Writer<'_, 'p> {
     }
 
     fn repeat_element(&mut self, env: &Env<'p>, element: ExprId, ty: Ty, place: &Place) -> Flow {
-        let TyKind::Array(element_ty, len) = ty.kind() else { unreachable!("`[v; n]` is an array") };
-        if self.lowerer.literal(env.body(), &env.frame.args, element).is_some_and(|it| it.is_zero()) {
+        let TyKind::Array(element_ty, len) = ty.kind() else {
+            unreachable!("`[v; n]` is an array")
+        };
+        if self.lowerer.literal(env.body(), &env.frame.args, element).is_some_and(|it| it.is_zero())
+        {
             self.b.push(InstKind::Zero(place.clone()));
             return Ok(());
         }

@@ -26,10 +26,12 @@ impl<'l, 'p> Writer<'l, 'p> {
                 })?;
                 this.condition(env, right, failed)
             }),
-            ExprKind::Unary(UnaryOp::Not, inner) if is_compound(env, inner) => self.labelled(|this, held| {
-                this.condition(env, inner, held)?;
-                this.jump(failed)
-            }),
+            ExprKind::Unary(UnaryOp::Not, inner) if is_compound(env, inner) => {
+                self.labelled(|this, held| {
+                    this.condition(env, inner, held)?;
+                    this.jump(failed)
+                })
+            }
             ExprKind::Is(value, pattern) => {
                 let subject = self.value(env, value)?;
                 self.test(env, pattern, &subject, failed)?;
@@ -83,7 +85,8 @@ impl<'l, 'p> Writer<'l, 'p> {
         otherwise: Option<ExprId>,
         branch: Branch<'_, 'l, 'p>,
     ) -> Flow {
-        let mut take = |this: &mut Self, id: Option<ExprId>| id.map_or(Ok(()), |id| branch(this, env, id));
+        let mut take =
+            |this: &mut Self, id: Option<ExprId>| id.map_or(Ok(()), |id| branch(this, env, id));
         if is_compound(env, condition) {
             return self.labelled(|this, done| {
                 this.labelled(|this, failed| {
@@ -152,8 +155,17 @@ impl<'l, 'p> Writer<'l, 'p> {
         })
     }
 
-    fn catch(&mut self, env: &Env<'p>, ty: Ty, body: ExprId, handlers: &[Handler], branch: Branch<'_, 'l, 'p>) -> Flow {
-        self.labelled(|this, done| this.catch_within(env, env.clone(), (ty, body, done), handlers, branch))
+    fn catch(
+        &mut self,
+        env: &Env<'p>,
+        ty: Ty,
+        body: ExprId,
+        handlers: &[Handler],
+        branch: Branch<'_, 'l, 'p>,
+    ) -> Flow {
+        self.labelled(|this, done| {
+            this.catch_within(env, env.clone(), (ty, body, done), handlers, branch)
+        })
     }
 
     /// Each handler follows a scope that the ones after it, and the body, are inside.
@@ -180,7 +192,9 @@ impl<'l, 'p> Writer<'l, 'p> {
             let error = place.map_or(Val::Nothing, Val::Place);
             this.select_arm(env, ty, &error, &handler.arms, branch, &mut |this| {
                 // With no handler further out, the arms cover every error.
-                let Some(landing) = this.handler_for(env, handler.error) else { return this.diverge() };
+                let Some(landing) = this.handler_for(env, handler.error) else {
+                    return this.diverge();
+                };
                 landing.place.iter().for_each(|place| this.copy_to(place, &error, error_ty));
                 this.jump(landing.target)
             })
@@ -196,7 +210,8 @@ impl<'l, 'p> Writer<'l, 'p> {
         let concrete = self.lowerer.concrete(error, &env.frame.args);
         // Refinements may differ between a value and its handler.
         let handler = env.handlers().find(|handler| handler.error == error).or_else(|| {
-            env.handlers().find(|handler| self.lowerer.concrete(handler.error, &env.frame.args) == concrete)
+            env.handlers()
+                .find(|handler| self.lowerer.concrete(handler.error, &env.frame.args) == concrete)
         });
         handler.map(|handler| handler.landing.clone())
     }
@@ -221,7 +236,8 @@ impl<'l, 'p> Writer<'l, 'p> {
                 let ty = self.ty(env, error);
                 let made = self.landing_place(ty);
                 self.initialize(env, error, made.as_ref())?;
-                let landing = self.handler_for(env, env.body()[error].ty).expect("every failure is handled");
+                let landing =
+                    self.handler_for(env, env.body()[error].ty).expect("every failure is handled");
                 if let (Some(made), Some(place)) = (made, &landing.place) {
                     self.move_to(place, &Val::Place(made), ty);
                 }
@@ -229,7 +245,8 @@ impl<'l, 'p> Writer<'l, 'p> {
             }
             ExprKind::Yield(value) => {
                 let value = self.value(env, value)?;
-                self.invoke(env.sink.as_ref().expect("only a generator yields"), vec![value], None).map(drop)
+                self.invoke(env.sink.as_ref().expect("only a generator yields"), vec![value], None)
+                    .map(drop)
             }
             _ => unreachable!("not a statement"),
         }
@@ -241,7 +258,8 @@ impl<'l, 'p> Writer<'l, 'p> {
         let (body, _) = self.branch(|this| {
             this.labelled(|this, on_continue| {
                 condition.map_or(Ok(()), |condition| this.condition(env, condition, on_break))?;
-                let env = Env { on_break: Some(on_break), on_continue: Some(on_continue), ..env.clone() };
+                let env =
+                    Env { on_break: Some(on_break), on_continue: Some(on_continue), ..env.clone() };
                 this.initialize(&env, body, None)
             })
         });

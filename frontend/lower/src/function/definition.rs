@@ -32,7 +32,13 @@ impl<'p> Entry<'p> {
 }
 
 impl<'p> Writer<'_, 'p> {
-    pub(super) fn frame(&mut self, def: DefId, args: Vec<Ty>, at: Where, parent: Option<Rc<Frame<'p>>>) -> Flow<Frame<'p>> {
+    pub(super) fn frame(
+        &mut self,
+        def: DefId,
+        args: Vec<Ty>,
+        at: Where,
+        parent: Option<Rc<Frame<'p>>>,
+    ) -> Flow<Frame<'p>> {
         let program = self.lowerer.program;
         let Some(body) = self.lowerer.body(def) else { return self.diverge() };
         Ok(Frame {
@@ -55,10 +61,15 @@ impl<'p> Writer<'_, 'p> {
         let result = abi.result_by_address.then(|| Place::behind(next()));
         let mut handlers = vec![];
         for (status, &error) in (1..).zip(&abi.ty.effects.fails) {
-            let place = (self.lowerer.repr(error).class != Class::Nothing).then(|| Place::behind(next()));
+            let place =
+                (self.lowerer.repr(error).class != Class::Nothing).then(|| Place::behind(next()));
             handlers.push((error, Landing { target: Target::Status(status), place }));
         }
-        let at = if abi.convention.has_site() { Where::Passed(next()) } else { Where::Fixed(Site::NONE) };
+        let at = if abi.convention.has_site() {
+            Where::Passed(next())
+        } else {
+            Where::Fixed(Site::NONE)
+        };
         Entry { context, args, result, handlers, at }
     }
 
@@ -83,13 +94,19 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Writes a whole function, of which `work` gives the result as a call does.
-    pub(super) fn function(&mut self, abi: &Abi, params: &[Value], work: impl FnOnce(&mut Self, Entry<'p>, Option<&Place>) -> Flow<Val<'p>>) -> Flow {
+    pub(super) fn function(
+        &mut self,
+        abi: &Abi,
+        params: &[Value],
+        work: impl FnOnce(&mut Self, Entry<'p>, Option<&Place>) -> Flow<Val<'p>>,
+    ) -> Flow {
         if self.lowerer.gave_up {
             return self.diverge();
         }
         let entry = self.enter(abi, params);
         let class = self.lowerer.repr(abi.ty.result).class;
-        let (place, by_address) = (entry.result.clone().filter(|_| class == Class::Aggregate), entry.result.clone());
+        let (place, by_address) =
+            (entry.result.clone().filter(|_| class == Class::Aggregate), entry.result.clone());
         let val = self.scoped(|this| work(this, entry, place.as_ref()))?;
         if let (None, Some(result)) = (place, by_address) {
             self.move_to(&result, &val, abi.ty.result);
@@ -114,9 +131,16 @@ impl<'p> Writer<'_, 'p> {
             let env = Env::new(self.frame(def, args, Where::Fixed(Site::NONE), None)?);
             return self.write_naked(&env);
         }
-        if abi.convention == Convention::C && abi.ty.params.iter().any(|it| self.lowerer.repr(it.ty).class == Class::Slice) {
-            let message = "a function that C calls can't take a slice, which C passes without its length";
-            self.lowerer.error(tine_diagnostic::Code::NotBuiltYet, message.into(), "take a `Ptr` and a length");
+        if abi.convention == Convention::C
+            && abi.ty.params.iter().any(|it| self.lowerer.repr(it.ty).class == Class::Slice)
+        {
+            let message =
+                "a function that C calls can't take a slice, which C passes without its length";
+            self.lowerer.error(
+                tine_diagnostic::Code::NotBuiltYet,
+                message.into(),
+                "take a `Ptr` and a length",
+            );
             return self.diverge();
         }
         self.function(abi, &self.b.body.params.clone(), |this, entry, place| {
@@ -124,7 +148,12 @@ impl<'p> Writer<'_, 'p> {
                 this.check_arguments(def, &args, &entry.args)?;
             }
             let mut env = Env::new(this.frame(def, args, entry.at, None)?);
-            this.bind_arguments(&mut env, entry.args, &abi.owned, entry.handlers.into_iter().map(|it| it.1));
+            this.bind_arguments(
+                &mut env,
+                entry.args,
+                &abi.owned,
+                entry.handlers.into_iter().map(|it| it.1),
+            );
             if program.signature(def).kind == FunctionKind::Kernel {
                 // Its contracts are the launch's to check.
                 this.assume_parameters(&env)?;
@@ -147,18 +176,31 @@ impl<'p> Writer<'_, 'p> {
     fn check_arguments(&mut self, def: DefId, generics: &[Ty], args: &[Val<'p>]) -> Flow {
         let at = Where::Fixed(self.lowerer.site(def, Span::default()));
         let params = &self.lowerer.program.signature(def).ty.params;
-        params.iter().zip(args).try_for_each(|(param, arg)| self.check_refinements(param.ty, generics, arg, at))
+        params
+            .iter()
+            .zip(args)
+            .try_for_each(|(param, arg)| self.check_refinements(param.ty, generics, arg, at))
     }
 
     /// One argument more than there are parameters is a generator's sink.
-    fn bind_arguments(&mut self, env: &mut Env<'p>, mut args: Vec<Val<'p>>, owned: &[bool], landings: impl IntoIterator<Item = Landing>) {
+    fn bind_arguments(
+        &mut self,
+        env: &mut Env<'p>,
+        mut args: Vec<Val<'p>>,
+        owned: &[bool],
+        landings: impl IntoIterator<Item = Landing>,
+    ) {
         let params = &env.body().params;
-        if args.len() > params.len() && let Some(Val::Block(sink)) = args.pop() {
+        if args.len() > params.len()
+            && let Some(Val::Block(sink)) = args.pop()
+        {
             env.sink = Some(sink);
         }
         for (index, (&local, arg)) in params.iter().zip(args).enumerate() {
             match arg {
-                Val::Place(place) if owned.get(index) == Some(&true) => self.bind_owner(env, local, place),
+                Val::Place(place) if owned.get(index) == Some(&true) => {
+                    self.bind_owner(env, local, place)
+                }
                 arg => self.bind_local(env, local, arg, false),
             }
         }
@@ -166,8 +208,17 @@ impl<'p> Writer<'_, 'p> {
         fails.iter().zip(landings).for_each(|(&error, landing)| env.handle(error, landing));
     }
 
-    pub(super) fn expand(&mut self, def: DefId, type_args: Vec<Ty>, args: Vec<Val<'p>>, caller: &Caller<'p>, landings: Vec<Landing>, place: Option<&Place>) -> Flow<Val<'p>> {
-        let result = self.lowerer.concrete(self.lowerer.program.signature(def).ty.result, &type_args);
+    pub(super) fn expand(
+        &mut self,
+        def: DefId,
+        type_args: Vec<Ty>,
+        args: Vec<Val<'p>>,
+        caller: &Caller<'p>,
+        landings: Vec<Landing>,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
+        let result =
+            self.lowerer.concrete(self.lowerer.program.signature(def).ty.result, &type_args);
         let result = if matches!(result.kind(), TyKind::Seq(_)) { Ty::unit() } else { result };
         let mut env = Env::new(self.frame(def, type_args, caller.at, caller.frame.clone())?);
         self.bind_arguments(&mut env, args, &[], landings);
@@ -176,13 +227,19 @@ impl<'p> Writer<'_, 'p> {
 
     fn assume_parameters(&mut self, env: &Env<'p>) -> Flow {
         let body = env.body();
-        body.params.iter().try_for_each(|&param| self.assume_refinements(env, body[param].ty, &env.binding(param).val))
+        body.params.iter().try_for_each(|&param| {
+            self.assume_refinements(env, body[param].ty, &env.binding(param).val)
+        })
     }
 
     /// A body between its contracts, once its parameters are bound.
     fn run(&mut self, env: &Env<'p>, result: Ty, place: Option<&Place>) -> Flow<Val<'p>> {
         let attributes = self.lowerer.program.attributes(env.frame.def);
-        let wanted = Guarantees { no_heap: attributes.no_heap, no_trap: attributes.no_trap, no_div: attributes.no_div };
+        let wanted = Guarantees {
+            no_heap: attributes.no_heap,
+            no_trap: attributes.no_trap,
+            no_div: attributes.no_div,
+        };
         self.assume_parameters(env)?;
         self.check_contracts(env, &env.body().pre)?;
         if wanted == Guarantees::default() {
@@ -191,12 +248,18 @@ impl<'p> Writer<'_, 'p> {
         let slot = place.cloned().or_else(|| self.landing_place(result));
         let (body, ends) = self.branch(|this| {
             let val = this.run_to_post(env, result, place)?;
-            slot.iter().filter(|_| place.is_none()).for_each(|slot| this.move_to(slot, &val, result));
+            slot.iter()
+                .filter(|_| place.is_none())
+                .for_each(|slot| this.move_to(slot, &val, result));
             Ok(())
         });
         self.b.site = self.lowerer.site(env.frame.def, Span::default());
         self.b.push(InstKind::Guaranteed { wanted, body });
-        if ends { Ok(slot.map_or(Val::Nothing, |slot| self.read(slot, result))) } else { self.diverge() }
+        if ends {
+            Ok(slot.map_or(Val::Nothing, |slot| self.read(slot, result)))
+        } else {
+            self.diverge()
+        }
     }
 
     fn run_to_post(&mut self, env: &Env<'p>, result: Ty, place: Option<&Place>) -> Flow<Val<'p>> {
@@ -210,7 +273,13 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// The body of a function or a lambda, which `return` leaves.
-    pub(super) fn returning(&mut self, env: &Env<'p>, body: ExprId, result: Ty, place: Option<&Place>) -> Flow<Val<'p>> {
+    pub(super) fn returning(
+        &mut self,
+        env: &Env<'p>,
+        body: ExprId,
+        result: Ty,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let class = self.lowerer.repr(result).class;
         if !env.frame.usage.returning.contains(&body) {
             let env = Env { on_return: None, ..env.clone() };
@@ -222,7 +291,8 @@ impl<'p> Writer<'_, 'p> {
         let slot = place.cloned().or_else(|| self.landing_place(result));
         let write = |this: &mut Self| {
             this.labelled(|this, target| {
-                let env = Env { on_return: Some(Landing { target, place: slot.clone() }), ..env.clone() };
+                let env =
+                    Env { on_return: Some(Landing { target, place: slot.clone() }), ..env.clone() };
                 this.deliver(&env, body, slot.as_ref())
             })
         };
@@ -233,14 +303,18 @@ impl<'p> Writer<'_, 'p> {
     /// Hands over a body's value. A `Seq` is handed over by running it into the sink.
     pub(super) fn deliver(&mut self, env: &Env<'p>, value: ExprId, place: Option<&Place>) -> Flow {
         match (&env.sink, env.body()[value].ty.kind()) {
-            (Some(sink), TyKind::Seq(_)) => self.scoped(|this| this.iterate_expression(env, value, sink)),
+            (Some(sink), TyKind::Seq(_)) => {
+                self.scoped(|this| this.iterate_expression(env, value, sink))
+            }
             _ => self.initialize(env, value, place),
         }
     }
 
     pub(super) fn constant(&mut self, def: DefId, args: &[Ty], ty: Ty, at: Where) -> Flow<Val<'p>> {
         let program = self.lowerer.program;
-        let Resolved::Direct(def, args) = program.resolve(def, args) else { unreachable!("a `dyn` has no constants") };
+        let Resolved::Direct(def, args) = program.resolve(def, args) else {
+            unreachable!("a `dyn` has no constants")
+        };
         let frame = self.frame(def, args, at, None)?;
         let is_immediate = match &frame.body[frame.body.value].kind {
             ExprKind::Int(_) | ExprKind::Float(..) | ExprKind::Bool(_) | ExprKind::Str(_) => true,
@@ -285,7 +359,13 @@ impl<'p> Writer<'_, 'p> {
         axes.iter().map(count).collect()
     }
 
-    pub(super) fn launch(&mut self, kernel: DefId, type_args: &[Ty], args: Vec<Val<'p>>, caller: &Caller<'p>) -> Flow<Val<'p>> {
+    pub(super) fn launch(
+        &mut self,
+        kernel: DefId,
+        type_args: &[Ty],
+        args: Vec<Val<'p>>,
+        caller: &Caller<'p>,
+    ) -> Flow<Val<'p>> {
         let site = self.b.site;
         let instance = self.lowerer.instance(kernel, type_args);
         let mut env = Env::new(self.frame(kernel, type_args.to_vec(), caller.at, None)?);

@@ -43,9 +43,9 @@ impl<'p> Writer<'_, 'p> {
                 Val::Scalar(self.b.op(repr.ir, Op::Const(bits)))
             }
             ExprKind::Bool(truth) => Val::Scalar(self.boolean(*truth)),
-            ExprKind::ConstParam(index) => {
-                Val::Scalar(self.int(repr.ir, (array_len(env.frame.args[*index as usize]) as i64).into()))
-            }
+            ExprKind::ConstParam(index) => Val::Scalar(
+                self.int(repr.ir, (array_len(env.frame.args[*index as usize]) as i64).into()),
+            ),
             ExprKind::Local(local) => match env.binding(*local).val {
                 Val::Place(place) => self.read(place, ty),
                 val => val,
@@ -66,14 +66,17 @@ impl<'p> Writer<'_, 'p> {
             }
             ExprKind::Bytes(_) | ExprKind::Elements(_)
                 if matches!(ty.kind(), TyKind::Array(..))
-                    && let Some(constant) = self.lowerer.literal(env.body(), &env.frame.args, id) =>
+                    && let Some(constant) =
+                        self.lowerer.literal(env.body(), &env.frame.args, id) =>
             {
                 Val::Place(Place::global(self.lowerer.data(repr.ir, constant)))
             }
             ExprKind::Construct { variant, fields } if !is_aggregate => {
                 Val::Scalar(self.construct_scalar(env, ty, *variant, fields)?)
             }
-            ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Slice { .. } => self.project(env, id)?,
+            ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Slice { .. } => {
+                self.project(env, id)?
+            }
             ExprKind::BorrowMut(place) => self.borrow_mutably(env, *place)?,
             ExprKind::Reinterpret(inner) => {
                 let value = self.operand(env, *inner)?;
@@ -98,9 +101,13 @@ impl<'p> Writer<'_, 'p> {
                 let at = self.locate(env, id);
                 Val::Scalar(self.binary(*op, left, right, env.frame.fast_math, at))
             }
-            ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Is(..) => Val::Scalar(self.truth(env, id)?),
+            ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Is(..) => {
+                Val::Scalar(self.truth(env, id)?)
+            }
             // These borrow the arguments, which therefore stay.
-            ExprKind::Call { .. } | ExprKind::CallValue { .. } if matches!(class, Class::Slice | Class::Code) => {
+            ExprKind::Call { .. } | ExprKind::CallValue { .. }
+                if matches!(class, Class::Slice | Class::Code) =>
+            {
                 self.call_expression(env, id, None)?
             }
             ExprKind::Call { .. } | ExprKind::CallValue { .. } if !is_aggregate => {
@@ -112,10 +119,12 @@ impl<'p> Writer<'_, 'p> {
                 let last = self.statements(env, items)?;
                 self.value(env, last.expect("an empty block is `Unit`"))?
             }
-            ExprKind::Block(items) if !is_aggregate => self.scoped(|this| match this.statements(env, items)? {
-                Some(last) => this.value(env, last),
-                None => Ok(Val::Nothing),
-            })?,
+            ExprKind::Block(items) if !is_aggregate => {
+                self.scoped(|this| match this.statements(env, items)? {
+                    Some(last) => this.value(env, last),
+                    None => Ok(Val::Nothing),
+                })?
+            }
             ExprKind::Let { pattern, value, otherwise } => {
                 self.declare(env, *pattern, *value, *otherwise)?;
                 Val::Nothing
@@ -138,10 +147,18 @@ impl<'p> Writer<'_, 'p> {
         })
     }
 
-    fn value_through_place(&mut self, env: &Env<'p>, id: ExprId, ty: Ty, class: Class) -> Flow<Val<'p>> {
+    fn value_through_place(
+        &mut self,
+        env: &Env<'p>,
+        id: ExprId,
+        ty: Ty,
+        class: Class,
+    ) -> Flow<Val<'p>> {
         match (class, ty.kind()) {
             (Class::Nothing, _) => self.initialize(env, id, None).map(|()| Val::Nothing),
-            (Class::Code, TyKind::Seq(_)) => Ok(Val::Sequence(Rc::new(Sequence::Choice(env.clone(), id)))),
+            (Class::Code, TyKind::Seq(_)) => {
+                Ok(Val::Sequence(Rc::new(Sequence::Choice(env.clone(), id))))
+            }
             (Class::Code, _) => {
                 let message = "a block can't be chosen by `if` or `match`".to_owned();
                 let hint = "make the choice inside one lambda";
@@ -182,7 +199,9 @@ impl<'p> Writer<'_, 'p> {
                 Some(last) => this.initialize(env, last, place),
                 None => Ok(()),
             },
-            (_, Some(place)) if class == Class::Aggregate => this.initialize_aggregate(env, id, ty, place),
+            (_, Some(place)) if class == Class::Aggregate => {
+                this.initialize_aggregate(env, id, ty, place)
+            }
             (_, Some(place)) => this.value(env, id).map(|val| this.move_to(place, &val, ty)),
             (_, None) => this.value(env, id).map(drop),
         })?;
@@ -274,7 +293,13 @@ impl<'p> Writer<'_, 'p> {
         Ok(None)
     }
 
-    fn declare(&mut self, env: &Env<'p>, pattern: hir::PatId, value: ExprId, otherwise: Option<ExprId>) -> Flow {
+    fn declare(
+        &mut self,
+        env: &Env<'p>,
+        pattern: hir::PatId,
+        value: ExprId,
+        otherwise: Option<ExprId>,
+    ) -> Flow {
         let body = env.body();
         let ty = self.ty(env, value);
         let class = self.lowerer.repr(ty).class;
@@ -329,7 +354,9 @@ impl<'p> Writer<'_, 'p> {
         let declared = &env.body()[local];
         let ty = self.lowerer.concrete(declared.ty, &env.frame.args);
         let ty = self.lowerer.repr(ty).ir;
-        Place::local(self.b.body.locals.push(ir::LocalInfo { ty, name: Some(declared.name.clone()) }))
+        Place::local(
+            self.b.body.locals.push(ir::LocalInfo { ty, name: Some(declared.name.clone()) }),
+        )
     }
 
     /// Names a place whose value the current scope now owns.
@@ -376,10 +403,17 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Hands each side of an `and` to `demand` in turn, so that analyses see simple facts.
-    pub(super) fn insist(&mut self, env: &Env<'p>, test: ExprId, demand: &mut dyn FnMut(&mut Self, Value)) -> Flow {
+    pub(super) fn insist(
+        &mut self,
+        env: &Env<'p>,
+        test: ExprId,
+        demand: &mut dyn FnMut(&mut Self, Value),
+    ) -> Flow {
         let body = env.body();
         match body[test].kind {
-            ExprKind::And(left, right) if !usage::any(body, left, |it| matches!(body[it].kind, ExprKind::Is(..))) => {
+            ExprKind::And(left, right)
+                if !usage::any(body, left, |it| matches!(body[it].kind, ExprKind::Is(..))) =>
+            {
                 self.insist(env, left, demand)?;
                 self.insist(env, right, demand)
             }

@@ -7,7 +7,9 @@ use super::{Flow, Job, Val, Where, Writer};
 use crate::lowerer::Lowerer;
 use crate::repr::{Content, Tagging, slot};
 use tine_check::ty::{Ty, TyKind};
-use tine_ir::{Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Site, Type, Value};
+use tine_ir::{
+    Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Site, Type, Value,
+};
 
 const NEXT: u32 = 0;
 
@@ -81,7 +83,8 @@ impl<'p> Writer<'_, 'p> {
     /// Moves a payload into a new cell.
     pub(super) fn new_cell(&mut self, content: Content, payload: &Place) -> Value {
         let ty = self.lowerer.cell_type(content);
-        let pointer = self.allocate(self.lowerer.module.types.size(ty), self.lowerer.module.types.align(ty));
+        let pointer =
+            self.allocate(self.lowerer.module.types.size(ty), self.lowerer.module.types.align(ty));
         let cell = self.behind(pointer, ty);
         let destroy = self.lowerer.cell_destroyer(content);
         let destroy = self.b.op(Type::PTR, Op::Function(destroy));
@@ -104,7 +107,10 @@ impl<'p> Writer<'_, 'p> {
     }
 
     fn counted_fields(&mut self, ty: Ty) -> Vec<(u32, Ty)> {
-        (0..).zip(self.lowerer.fields(ty)).filter(|&(_, field)| self.lowerer.repr(field).counted).collect()
+        (0..)
+            .zip(self.lowerer.fields(ty))
+            .filter(|&(_, field)| self.lowerer.repr(field).counted)
+            .collect()
     }
 
     fn each_counted_part(&mut self, place: &Place, ty: Ty, visit: &mut dyn FnMut(&mut Self, Part)) {
@@ -126,7 +132,11 @@ impl<'p> Writer<'_, 'p> {
         for (index, variant) in (0..).zip(&sum.variants) {
             let stored = place.field(slot::VARIANTS).field(index);
             if variant.boxed || self.lowerer.repr(variant.payload).counted {
-                let part = if variant.boxed { Part::Boxed(&stored) } else { Part::Value(&stored, variant.payload) };
+                let part = if variant.boxed {
+                    Part::Boxed(&stored)
+                } else {
+                    Part::Value(&stored, variant.payload)
+                };
                 cases.push((vec![variant.tag as u64], self.block(|this| visit(this, part))));
             }
         }
@@ -145,16 +155,19 @@ impl<'p> Writer<'_, 'p> {
             return self.retain(&place.field(index), field);
         }
         let signature = procedure(&[self.lowerer.reference_to(ty)]);
-        let (glue, address) = (self.lowerer.glue("retain", ty, &signature, Job::Retain(ty)), self.address(place));
+        let (glue, address) =
+            (self.lowerer.glue("retain", ty, &signature, Job::Retain(ty)), self.address(place));
         self.call_function(glue, vec![address]);
     }
 
     pub(super) fn write_retain(&mut self, ty: Ty) -> Flow {
-        self.each_counted_part(&Place::behind(self.b.body.params[0]), ty, &mut |this, part| match part {
-            Part::Value(place, ty) => this.retain(place, ty),
-            Part::Boxed(pointer) => {
-                let cell = this.load(pointer);
-                this.b.push(InstKind::Retain(cell));
+        self.each_counted_part(&Place::behind(self.b.body.params[0]), ty, &mut |this, part| {
+            match part {
+                Part::Value(place, ty) => this.retain(place, ty),
+                Part::Boxed(pointer) => {
+                    let cell = this.load(pointer);
+                    this.b.push(InstKind::Retain(cell));
+                }
             }
         });
         Ok(())
@@ -184,11 +197,13 @@ impl<'p> Writer<'_, 'p> {
 
     pub(super) fn write_release(&mut self, ty: Ty, deferred: bool) -> Flow {
         let pending = deferred.then(|| self.b.body.params[1]);
-        self.each_counted_part(&Place::behind(self.b.body.params[0]), ty, &mut |this, part| match part {
-            Part::Value(place, ty) => this.release(place, ty, pending),
-            Part::Boxed(pointer) => {
-                let cell = this.load(pointer);
-                this.release_cell(cell, pending);
+        self.each_counted_part(&Place::behind(self.b.body.params[0]), ty, &mut |this, part| {
+            match part {
+                Part::Value(place, ty) => this.release(place, ty, pending),
+                Part::Boxed(pointer) => {
+                    let cell = this.load(pointer);
+                    this.release_cell(cell, pending);
+                }
             }
         });
         Ok(())
@@ -208,12 +223,18 @@ impl<'p> Writer<'_, 'p> {
                 let (len, words) = (self.load(&place.field(slot::LIST_LEN)), self.list_words(cell));
                 self.store(&words.field(0), len);
                 let signature = self.lowerer.destroy_signature();
-                let destroy = self.lowerer.glue("destroy_list", element, &signature, Job::DestroyList(element));
+                let destroy = self.lowerer.glue(
+                    "destroy_list",
+                    element,
+                    &signature,
+                    Job::DestroyList(element),
+                );
                 let link = self.offset(cell, 2 * i128::from(self.lowerer.options.pointer_bytes));
                 if !unbounded {
                     return self.destroy_now(destroy, link);
                 }
-                let (destroy, node) = (self.b.op(Type::PTR, Op::Function(destroy)), self.link_at(link));
+                let (destroy, node) =
+                    (self.b.op(Type::PTR, Op::Function(destroy)), self.link_at(link));
                 self.store(&node.field(slot::DESTROY), destroy);
                 self.destroy_later(link, pending);
             }
@@ -235,7 +256,11 @@ impl<'p> Writer<'_, 'p> {
 
     fn destroy_later(&mut self, link: Value, pending: Option<Value>) {
         let Some(head) = pending.map(Place::behind) else {
-            let run = self.lowerer.request("tine.destroy_pending".into(), &procedure(&[Type::PTR]), Job::DestroyPending);
+            let run = self.lowerer.request(
+                "tine.destroy_pending".into(),
+                &procedure(&[Type::PTR]),
+                Job::DestroyPending,
+            );
             return self.call_function(run, vec![link]);
         };
         let (next, node) = (self.load(&head), self.link_at(link));
@@ -254,7 +279,8 @@ impl<'p> Writer<'_, 'p> {
             let any_left = this.b.compare_with(Comparison::Ne, link, 0);
             this.require(any_left, true, done)?;
             let node = this.link_at(link);
-            let (next, destroy) = (this.load(&node.field(NEXT)), this.load(&node.field(slot::DESTROY)));
+            let (next, destroy) =
+                (this.load(&node.field(NEXT)), this.load(&node.field(slot::DESTROY)));
             this.store(&head, next);
             let callee = Callee::Indirect(destroy, Box::new(this.lowerer.destroy_signature()));
             this.b.push(InstKind::Call { result: None, callee, args: vec![link, pending] });
@@ -274,7 +300,11 @@ impl<'p> Writer<'_, 'p> {
         let (link, pending) = (self.b.body.params[0], self.b.body.params[1]);
         let cell = self.offset(link, -2 * i128::from(self.lowerer.options.pointer_bytes));
         let (words, (header, _)) = (self.list_words(cell), self.lowerer.list_header(element));
-        let (len, data, run) = (self.load(&words.field(0)), self.offset(cell, header.into()), self.lowerer.run_of(element));
+        let (len, data, run) = (
+            self.load(&words.field(0)),
+            self.offset(cell, header.into()),
+            self.lowerer.run_of(element),
+        );
         let elements = Place::behind(self.b.bit_cast(data, run));
         self.count_to(len, |this, index| {
             this.release(&elements.at(index), element, Some(pending));
@@ -304,7 +334,9 @@ impl<'p> Writer<'_, 'p> {
             this.store_int(&cell.field(slot::CLOSED), 1);
             let handle = this.temporary(handle_ty);
             this.store(&handle.field(slot::CELL), pointer);
-            let (TyKind::Named(_, args), Some(close)) = (handle_ty.kind(), this.lowerer.drop_function(handle_ty)) else {
+            let (TyKind::Named(_, args), Some(close)) =
+                (handle_ty.kind(), this.lowerer.drop_function(handle_ty))
+            else {
                 unreachable!("not a handle")
             };
             let caller = super::call::Caller::at(Where::Fixed(Site::NONE));

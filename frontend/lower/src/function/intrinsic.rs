@@ -12,7 +12,13 @@ use tine_ir::{AtomicOp, BinaryOp, Comparison, InstKind, Op, Place, Reason, Type,
 
 impl<'p> Writer<'_, 'p> {
     /// The intrinsics that depend on how their argument is written.
-    pub(super) fn intrinsic_of_syntax(&mut self, env: &Env<'p>, id: ExprId, name: &str, args: &[ExprId]) -> Option<Flow<Val<'p>>> {
+    pub(super) fn intrinsic_of_syntax(
+        &mut self,
+        env: &Env<'p>,
+        id: ExprId,
+        name: &str,
+        args: &[ExprId],
+    ) -> Option<Flow<Val<'p>>> {
         match (name, &env.body()[*args.first()?].kind) {
             ("panic", ExprKind::Str(text)) => {
                 let at = self.locate(env, id);
@@ -38,8 +44,18 @@ impl<'p> Writer<'_, 'p> {
         }
     }
 
-    pub(super) fn intrinsic(&mut self, name: &str, types: &[Ty], args: Vec<Val<'p>>, at: Where, place: Option<&Place>) -> Flow<Val<'p>> {
-        let scalars: Vec<Value> = args.iter().filter_map(|arg| if let Val::Scalar(value) = arg { Some(*value) } else { None }).collect();
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &str,
+        types: &[Ty],
+        args: Vec<Val<'p>>,
+        at: Where,
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
+        let scalars: Vec<Value> = args
+            .iter()
+            .filter_map(|arg| if let Val::Scalar(value) = arg { Some(*value) } else { None })
+            .collect();
         let irs: Vec<Type> = types.iter().map(|&ty| self.lowerer.repr(ty).ir).collect();
         if let Some(value) = self.numeric_intrinsic(name, &irs, &scalars, at) {
             return Ok(Val::Scalar(value));
@@ -50,8 +66,12 @@ impl<'p> Writer<'_, 'p> {
         match name {
             "check_bounds" => self.check(scalars[0], Reason::Bounds, at),
             "check_overflow" => self.check(scalars[0], Reason::Overflow, at),
-            "out_of_memory" => return self.trap(Reason::OutOfMemory, Where::Fixed(tine_ir::Site::NONE)),
-            "stack_overflow" => return self.trap(Reason::StackOverflow, Where::Fixed(tine_ir::Site::NONE)),
+            "out_of_memory" => {
+                return self.trap(Reason::OutOfMemory, Where::Fixed(tine_ir::Site::NONE));
+            }
+            "stack_overflow" => {
+                return self.trap(Reason::StackOverflow, Where::Fixed(tine_ir::Site::NONE));
+            }
             "unreachable" => return self.diverge(),
             "panic" => {
                 let text = Ty::new(TyKind::Named(self.lowerer.program.lang().str, vec![]));
@@ -63,7 +83,9 @@ impl<'p> Writer<'_, 'p> {
             "variant_index" => return Ok(Val::Scalar(self.variant_index(&args[0], types[0]))),
             "run_program" => return self.run_program(at),
             "ensure" => {
-                let [Val::Block(body), Val::Block(cleanup)] = &args[..] else { unreachable!("it takes two blocks") };
+                let [Val::Block(body), Val::Block(cleanup)] = &args[..] else {
+                    unreachable!("it takes two blocks")
+                };
                 return self.scoped(|this| {
                     this.cleanups.push(Cleanup::Run(cleanup.clone()));
                     this.invoke(body, vec![], place)
@@ -85,7 +107,13 @@ impl<'p> Writer<'_, 'p> {
         Ok(Val::Nothing)
     }
 
-    fn numeric_intrinsic(&mut self, name: &str, types: &[Type], args: &[Value], at: Where) -> Option<Value> {
+    fn numeric_intrinsic(
+        &mut self,
+        name: &str,
+        types: &[Type],
+        args: &[Value],
+        at: Where,
+    ) -> Option<Value> {
         let mut unary = |op| self.b.unary(op, args[0]);
         Some(match name {
             "popcount" => unary(UnaryOp::Popcount),
@@ -101,9 +129,15 @@ impl<'p> Writer<'_, 'p> {
             "mul_high" => self.b.binary(BinaryOp::MulHigh, args[0], args[1]),
             "rotl" => self.b.binary(BinaryOp::Rotl, args[0], args[1]),
             "rotr" => self.b.binary(BinaryOp::Rotr, args[0], args[1]),
-            "add_overflows" => self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Add, args[0], args[1])),
-            "sub_overflows" => self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Sub, args[0], args[1])),
-            "mul_overflows" => self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Mul, args[0], args[1])),
+            "add_overflows" => {
+                self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Add, args[0], args[1]))
+            }
+            "sub_overflows" => {
+                self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Sub, args[0], args[1]))
+            }
+            "mul_overflows" => {
+                self.b.op(Type::BOOL, Op::Overflows(BinaryOp::Mul, args[0], args[1]))
+            }
             "wrap" => self.convert(args[0], types[1]),
             "bit_cast" => self.b.bit_cast(args[0], types[1]),
             "converts" => {
@@ -133,7 +167,8 @@ impl<'p> Writer<'_, 'p> {
             "list_header" => (self.word, self.lowerer.list_header(types[0]).0.into()),
             "list_align" => (self.word, self.lowerer.list_header(types[0]).1.into()),
             "w1c_mask" => {
-                let fields = self.bit_fields(types[0]).iter().filter(|field| field.write_one_to_clear);
+                let fields =
+                    self.bit_fields(types[0]).iter().filter(|field| field.write_one_to_clear);
                 (Type::U64, fields.map(|field| ((1i128 << field.width) - 1) << field.low).sum())
             }
             _ => return None,
@@ -144,8 +179,13 @@ impl<'p> Writer<'_, 'p> {
         let sum = self.lowerer.sum(ty).expect("only a sum has variants");
         let tag = self.tag(val, sum.tagging);
         let mut index = self.b.convert(tag, Type::I64);
-        for (position, variant) in (0..).zip(&sum.variants).filter(|(position, it)| it.tag != *position) {
-            let (is_this, position) = (self.b.compare_with(Comparison::Eq, tag, variant.tag), self.b.int(Type::I64, position));
+        for (position, variant) in
+            (0..).zip(&sum.variants).filter(|(position, it)| it.tag != *position)
+        {
+            let (is_this, position) = (
+                self.b.compare_with(Comparison::Eq, tag, variant.tag),
+                self.b.int(Type::I64, position),
+            );
             index = self.b.select(is_this, position, index);
         }
         index
@@ -188,7 +228,9 @@ impl<'p> Writer<'_, 'p> {
         }
         self.lowerer.need_heap();
         if name == "allocate" {
-            return Val::Scalar(self.b.op(Type::PTR, Op::Allocate { size: args[0], align: args[1] }));
+            return Val::Scalar(
+                self.b.op(Type::PTR, Op::Allocate { size: args[0], align: args[1] }),
+            );
         }
         self.b.push(InstKind::Free { address: args[0], size: args[1], align: args[2] });
         Val::Nothing
@@ -203,7 +245,10 @@ impl<'p> Writer<'_, 'p> {
         if repr.class == Class::Scalar && (!is_register || takes_any_bits && fits) {
             return Ok(());
         }
-        let message = format!("`{}` can't be read or written in one access", self.lowerer.program.type_name(ty));
+        let message = format!(
+            "`{}` can't be read or written in one access",
+            self.lowerer.program.type_name(ty)
+        );
         let hint = match is_register {
             true => "a register is an integer or a `bits` type, no wider than an address",
             false => "an `Atomic` holds a number, a `Bool` or a pointer; use `Locked` for more",
@@ -242,19 +287,35 @@ impl<'p> Writer<'_, 'p> {
         })
     }
 
-    fn memory_intrinsic(&mut self, name: &str, ty: Ty, args: Vec<Val<'p>>, scalars: &[Value], place: Option<&Place>) -> Flow<Val<'p>> {
+    fn memory_intrinsic(
+        &mut self,
+        name: &str,
+        ty: Ty,
+        args: Vec<Val<'p>>,
+        scalars: &[Value],
+        place: Option<&Place>,
+    ) -> Flow<Val<'p>> {
         let repr = self.lowerer.repr(ty);
         let element = |index: usize| Place::behind(args[0].slice().0).at(scalars[index]);
         match name {
             "slice_len" => return Ok(Val::Scalar(self.convert(args[0].slice().1, Type::I64))),
-            "slice_address" => return Ok(Val::Scalar(self.b.bit_cast(args[0].slice().0, Type::PTR))),
+            "slice_address" => {
+                return Ok(Val::Scalar(self.b.bit_cast(args[0].slice().0, Type::PTR)));
+            }
             "slice_at" => {
                 let run = self.lowerer.run_of(ty);
-                return Ok(Val::Slice { data: self.b.bit_cast(scalars[0], run), len: self.convert(scalars[1], self.word) });
+                return Ok(Val::Slice {
+                    data: self.b.bit_cast(scalars[0], run),
+                    len: self.convert(scalars[1], self.word),
+                });
             }
             "offset" => {
                 let elements = self.b.convert(scalars[1], self.word);
-                let bytes = self.b.binary_with(BinaryOp::WrapMul, elements, self.lowerer.module.types.size(repr.ir).into());
+                let bytes = self.b.binary_with(
+                    BinaryOp::WrapMul,
+                    elements,
+                    self.lowerer.module.types.size(repr.ir).into(),
+                );
                 return Ok(Val::Scalar(self.b.op(Type::PTR, Op::Offset(scalars[0], bytes))));
             }
             "with_place" => {
@@ -264,11 +325,14 @@ impl<'p> Writer<'_, 'p> {
             }
             "zeroed" => match place {
                 Some(place) => self.b.push(InstKind::Zero(place.clone())),
-                None if repr.class == Class::Scalar => return Ok(Val::Scalar(self.b.op(repr.ir, Op::Const(0)))),
+                None if repr.class == Class::Scalar => {
+                    return Ok(Val::Scalar(self.b.op(repr.ir, Op::Const(0))));
+                }
                 None => {}
             },
             "element" | "read" | "take" => {
-                let source = if name == "element" { element(0) } else { self.behind(scalars[0], repr.ir) };
+                let source =
+                    if name == "element" { element(0) } else { self.behind(scalars[0], repr.ir) };
                 match place {
                     Some(place) if name == "take" => self.move_to(place, &Val::Place(source), ty),
                     Some(place) => self.copy_to(place, &Val::Place(source), ty),
@@ -288,7 +352,8 @@ impl<'p> Writer<'_, 'p> {
             }
             "move_elements" => {
                 let run = self.lowerer.run_of(ty);
-                let (to, from) = (self.b.bit_cast(scalars[0], run), self.b.bit_cast(scalars[1], run));
+                let (to, from) =
+                    (self.b.bit_cast(scalars[0], run), self.b.bit_cast(scalars[1], run));
                 let count = self.convert(scalars[2], self.word);
                 self.b.push(InstKind::MoveElements { to, from, count });
             }

@@ -44,9 +44,16 @@ pub enum Job {
     /// The code of the `Proc` that this lambda of this instance makes.
     Proc(DefId, Vec<Ty>, ExprId),
     /// An entry of a `dyn` type's table.
-    Method { dynamic: Ty, index: usize, receiver: Ty },
+    Method {
+        dynamic: Ty,
+        index: usize,
+        receiver: Ty,
+    },
     Retain(Ty),
-    Release { ty: Ty, deferred: bool },
+    Release {
+        ty: Ty,
+        deferred: bool,
+    },
     DestroyCell(Content),
     DestroyList(Ty),
     UnshareCell(Ty),
@@ -67,7 +74,10 @@ pub enum Val<'p> {
     Place(Place),
     /// An argument that the callee takes over from the cleanup with this index.
     Given(Place, usize),
-    Slice { data: Value, len: Value },
+    Slice {
+        data: Value,
+        len: Value,
+    },
     Block(Rc<Closure<'p>>),
     Sequence(Rc<Sequence<'p>>),
 }
@@ -255,7 +265,9 @@ impl<'p> Writer<'_, 'p> {
         match self.lowerer.repr(ty).class {
             Class::Nothing => Val::Nothing,
             Class::Scalar => Val::Scalar(self.load(&place)),
-            Class::Slice => Val::Slice { data: self.load(&place.field(0)), len: self.load(&place.field(1)) },
+            Class::Slice => {
+                Val::Slice { data: self.load(&place.field(0)), len: self.load(&place.field(1)) }
+            }
             Class::Aggregate | Class::Code => Val::Place(place),
         }
     }

@@ -25,24 +25,41 @@ impl<'p> Writer<'_, 'p> {
             Tagging::Tagged(_) => self.load(&subject.place().field(slot::TAG)),
             Tagging::Nullable(boxed) => {
                 let cell = self.load(&subject.place().field(slot::CELL));
-                let is_second = self.b.compare_with(if boxed == 1 { Comparison::Ne } else { Comparison::Eq }, cell, 0);
+                let is_second = self.b.compare_with(
+                    if boxed == 1 { Comparison::Ne } else { Comparison::Eq },
+                    cell,
+                    0,
+                );
                 self.b.convert(is_second, Type::U8)
             }
         }
     }
 
     /// The fields that a pattern names, which has matched this far.
-    fn parts(&mut self, env: &Env<'p>, pattern: PatId, subject: &Val<'p>, wanted: &[(u32, PatId)], to_change: bool) -> Vec<Val<'p>> {
-        let PatKind::Destructure { variant, .. } = env.body()[pattern].kind else { unreachable!("it has no parts") };
+    fn parts(
+        &mut self,
+        env: &Env<'p>,
+        pattern: PatId,
+        subject: &Val<'p>,
+        wanted: &[(u32, PatId)],
+        to_change: bool,
+    ) -> Vec<Val<'p>> {
+        let PatKind::Destructure { variant, .. } = env.body()[pattern].kind else {
+            unreachable!("it has no parts")
+        };
         let ty = self.pattern_ty(env, pattern);
         if wanted.is_empty() {
             return vec![];
         }
         let Some(sum) = self.lowerer.sum(ty) else {
-            let at = env.frame.caller.unwrap_or(Where::Fixed(self.lowerer.site(env.frame.def, env.body()[pattern].span)));
+            let at = env.frame.caller.unwrap_or(Where::Fixed(
+                self.lowerer.site(env.frame.def, env.body()[pattern].span),
+            ));
             let field = |&(index, inner): &(u32, PatId)| {
-                let (val, inner) = (self.field(subject, ty, index, at), self.pattern_ty(env, inner));
-                let is_unaligned = self.lowerer.is_packed(ty) && self.lowerer.repr(inner).class == Class::Aggregate;
+                let (val, inner) =
+                    (self.field(subject, ty, index, at), self.pattern_ty(env, inner));
+                let is_unaligned = self.lowerer.is_packed(ty)
+                    && self.lowerer.repr(inner).class == Class::Aggregate;
                 if is_unaligned { Val::Place(self.duplicate(&val, inner)) } else { val }
             };
             return wanted.iter().map(field).collect();
@@ -63,7 +80,13 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Goes on only if the subject matches.
-    pub(super) fn test(&mut self, env: &Env<'p>, pattern: PatId, subject: &Val<'p>, failed: Target) -> Flow {
+    pub(super) fn test(
+        &mut self,
+        env: &Env<'p>,
+        pattern: PatId,
+        subject: &Val<'p>,
+        failed: Target,
+    ) -> Flow {
         match &env.body()[pattern].kind {
             PatKind::Wild | PatKind::Bind(_) => Ok(()),
             PatKind::Bool(wanted) => {
@@ -83,12 +106,17 @@ impl<'p> Writer<'_, 'p> {
                 let ty = self.pattern_ty(env, pattern);
                 if let Some(sum) = self.lowerer.sum(ty).filter(|sum| sum.variants.len() > 1) {
                     let tag = self.tag(subject, sum.tagging);
-                    let is_variant = self.compare_with(Comparison::Eq, tag, sum.variants[*variant as usize].tag);
+                    let is_variant =
+                        self.compare_with(Comparison::Eq, tag, sum.variants[*variant as usize].tag);
                     self.require(is_variant, true, failed)?;
                 }
-                let tested: Vec<_> = fields.iter().copied().filter(|it| !always_matches(env, it.1)).collect();
+                let tested: Vec<_> =
+                    fields.iter().copied().filter(|it| !always_matches(env, it.1)).collect();
                 let parts = self.parts(env, pattern, subject, &tested, false);
-                tested.iter().zip(&parts).try_for_each(|(&(_, inner), part)| self.test(env, inner, part, failed))
+                tested
+                    .iter()
+                    .zip(&parts)
+                    .try_for_each(|(&(_, inner), part)| self.test(env, inner, part, failed))
             }
             PatKind::Or(choices) => self.labelled(|this, matched| {
                 for &choice in choices {
@@ -104,25 +132,47 @@ impl<'p> Writer<'_, 'p> {
 
     /// Makes the bindings of a pattern that has matched: copies, or other names for the subject's
     /// parts, if it will outlast them unchanged.
-    pub(super) fn bind(&mut self, env: &Env<'p>, pattern: PatId, subject: &Val<'p>, copy: bool) -> Flow {
+    pub(super) fn bind(
+        &mut self,
+        env: &Env<'p>,
+        pattern: PatId,
+        subject: &Val<'p>,
+        copy: bool,
+    ) -> Flow {
         let body = env.body();
         match &body[pattern].kind {
             PatKind::Bind(local) => self.bind_local(env, *local, subject.clone(), copy),
             PatKind::Destructure { fields, .. } => {
-                let to_change = usage::bound_by(body, pattern).iter().any(|&it| body[it].kind == LocalKind::MutRef);
-                let binding: Vec<_> = fields.iter().copied().filter(|it| !usage::bound_by(body, it.1).is_empty()).collect();
-                for (&(_, inner), part) in binding.iter().zip(self.parts(env, pattern, subject, &binding, to_change)) {
+                let to_change = usage::bound_by(body, pattern)
+                    .iter()
+                    .any(|&it| body[it].kind == LocalKind::MutRef);
+                let binding: Vec<_> = fields
+                    .iter()
+                    .copied()
+                    .filter(|it| !usage::bound_by(body, it.1).is_empty())
+                    .collect();
+                for (&(_, inner), part) in
+                    binding.iter().zip(self.parts(env, pattern, subject, &binding, to_change))
+                {
                     self.bind(env, inner, &part, copy)?;
                 }
             }
-            PatKind::Or(choices) => self.bind_choice(env, usage::bound_by(body, pattern), choices, subject)?,
+            PatKind::Or(choices) => {
+                self.bind_choice(env, usage::bound_by(body, pattern), choices, subject)?
+            }
             PatKind::Wild | PatKind::Bool(_) | PatKind::Range(..) | PatKind::Test { .. } => {}
         }
         Ok(())
     }
 
     /// The alternatives find their bindings in different places, so each leaves them in the same slots.
-    fn bind_choice(&mut self, env: &Env<'p>, locals: Vec<tine_check::hir::LocalId>, choices: &[PatId], subject: &Val<'p>) -> Flow {
+    fn bind_choice(
+        &mut self,
+        env: &Env<'p>,
+        locals: Vec<tine_check::hir::LocalId>,
+        choices: &[PatId],
+        subject: &Val<'p>,
+    ) -> Flow {
         if locals.is_empty() {
             return Ok(());
         }
@@ -131,7 +181,8 @@ impl<'p> Writer<'_, 'p> {
         for local in locals {
             let ty = self.lowerer.concrete(body[local].ty, &env.frame.args);
             let by_address = body[local].kind == LocalKind::MutRef;
-            let stored = if by_address { self.lowerer.reference_to(ty) } else { self.lowerer.repr(ty).ir };
+            let stored =
+                if by_address { self.lowerer.reference_to(ty) } else { self.lowerer.repr(ty).ir };
             slots.push((local, ty, by_address, Place::local(self.b.local(stored))));
         }
         self.labelled(|this, bound| {
@@ -166,12 +217,19 @@ impl<'p> Writer<'_, 'p> {
 
     /// If one look at an integer or a tag chooses the arm: that value, and each arm's keys, with
     /// `None` for a last arm that takes the rest.
-    pub(super) fn switch_keys(&mut self, env: &Env<'p>, subject: &Val<'p>, arms: &[Arm]) -> Option<(Value, Vec<Option<Vec<u64>>>)> {
+    pub(super) fn switch_keys(
+        &mut self,
+        env: &Env<'p>,
+        subject: &Val<'p>,
+        arms: &[Arm],
+    ) -> Option<(Value, Vec<Option<Vec<u64>>>)> {
         let ty = self.pattern_ty(env, arms.first()?.pattern);
         let sum = self.lowerer.sum(ty);
         let key_type = match sum.as_ref().map(|sum| sum.tagging) {
             Some(Tagging::Bare(tag) | Tagging::Tagged(tag)) => tag,
-            None if self.bit_fields(ty).is_empty() => Some(self.lowerer.repr(ty).ir).filter(|ir| ir.as_int().is_some())?,
+            None if self.bit_fields(ty).is_empty() => {
+                Some(self.lowerer.repr(ty).ir).filter(|ir| ir.as_int().is_some())?
+            }
             _ => return None,
         };
         if arms.len() < 3 || arms.iter().any(|arm| arm.guard.is_some()) {
@@ -187,8 +245,12 @@ impl<'p> Writer<'_, 'p> {
             let (mut keys, mut pending) = (vec![], vec![arm.pattern]);
             while let Some(pattern) = pending.pop() {
                 match &env.body()[pattern].kind {
-                    PatKind::Range(low, high) if high - low < SWITCH_RANGE_LIMIT => keys.extend(*low..=*high),
-                    PatKind::Destructure { variant, fields } if fields.iter().all(|it| always_matches(env, it.1)) => {
+                    PatKind::Range(low, high) if high - low < SWITCH_RANGE_LIMIT => {
+                        keys.extend(*low..=*high)
+                    }
+                    PatKind::Destructure { variant, fields }
+                        if fields.iter().all(|it| always_matches(env, it.1)) =>
+                    {
                         keys.push(sum.as_ref()?.variants[*variant as usize].tag);
                     }
                     PatKind::Or(choices) => pending.extend(choices),
@@ -196,7 +258,13 @@ impl<'p> Writer<'_, 'p> {
                 }
             }
             keys.retain(|&key| seen.insert(key));
-            all_keys.push(Some(Some(keys).filter(|keys| !keys.is_empty())?.into_iter().map(|key| key_type.encode(key)).collect()));
+            all_keys.push(Some(
+                Some(keys)
+                    .filter(|keys| !keys.is_empty())?
+                    .into_iter()
+                    .map(|key| key_type.encode(key))
+                    .collect(),
+            ));
         }
         let on = match sum {
             Some(sum) => self.tag(subject, sum.tagging),

@@ -54,7 +54,8 @@ impl<'p> Writer<'_, 'p> {
     }
 
     fn step(&mut self, env: &Env<'p>, id: ExprId, base: ExprId) -> Flow<Step> {
-        let mut bound = |bound: Option<ExprId>| bound.map(|bound| self.operand(env, bound)).transpose();
+        let mut bound =
+            |bound: Option<ExprId>| bound.map(|bound| self.operand(env, bound)).transpose();
         let kind = match env.body()[id].kind {
             ExprKind::Field(_, index) => StepKind::Field(index),
             ExprKind::Index(_, index) => StepKind::Index(self.operand(env, index)?),
@@ -79,7 +80,10 @@ impl<'p> Writer<'_, 'p> {
             _ => {
                 let (val, ty) = (self.value(env, id)?, self.ty(env, id));
                 let is_slice = matches!(val, Val::Slice { .. });
-                Ok(Path { root: if is_slice { val } else { Val::Place(self.duplicate(&val, ty)) }, steps: vec![] })
+                Ok(Path {
+                    root: if is_slice { val } else { Val::Place(self.duplicate(&val, ty)) },
+                    steps: vec![],
+                })
             }
         }
     }
@@ -94,7 +98,12 @@ impl<'p> Writer<'_, 'p> {
         Ok(self.reach(&path, true))
     }
 
-    fn follow(&mut self, base: &Val<'p>, Step { base: ty, kind, at }: Step, to_change: bool) -> Val<'p> {
+    fn follow(
+        &mut self,
+        base: &Val<'p>,
+        Step { base: ty, kind, at }: Step,
+        to_change: bool,
+    ) -> Val<'p> {
         match kind {
             StepKind::Field(index) => self.field(base, ty, index, at),
             StepKind::Index(index) => {
@@ -181,7 +190,8 @@ impl<'p> Writer<'_, 'p> {
     fn unshare_list(&mut self, list: &Val<'p>, ty: Ty, at: Where) {
         let Some(element) = self.lowerer.list_element(ty) else { return };
         let slow = self.lowerer.instance(self.lowerer.program.lang().list_unshare, &[element]);
-        let copy = self.block(|this| _ = this.call_instance(&slow, vec![list.clone()], at, &[], None));
+        let copy =
+            self.block(|this| _ = this.call_instance(&slow, vec![list.clone()], at, &[], None));
         self.b.push(InstKind::Unshare { cell: list.place().field(slot::CELL), copy });
     }
 
@@ -190,11 +200,13 @@ impl<'p> Writer<'_, 'p> {
         let ty = self.ty(env, place);
         let mut path = self.path(env, place)?;
         let root = usage::root_of(body, place);
-        let reads_current = usage::any(body, value, |it| matches!(body[it].kind, ExprKind::Current));
+        let reads_current =
+            usage::any(body, value, |it| matches!(body[it].kind, ExprKind::Current));
         if let Some(pieces) = self.appended_text(env, place, value, root) {
             return self.append_text(env, &path, value, &pieces);
         }
-        let bit_field = path.steps.pop_if(|step| self.lowerer.repr(step.base).class == Class::Scalar);
+        let bit_field =
+            path.steps.pop_if(|step| self.lowerer.repr(step.base).class == Class::Scalar);
         // Unless the value can touch the variable, the place needs reaching only once.
         let is_apart = !root.is_some_and(|root| usage::mentions(body, value, root));
         let mut reached = None;
@@ -208,7 +220,8 @@ impl<'p> Writer<'_, 'p> {
             let may_change = matches!(current, Val::Place(_))
                 && (root.is_some_and(|root| usage::changes(body, value, root))
                     || path.steps.iter().any(|step| self.lowerer.is_packed(step.base)));
-            env.current = Some(if may_change { Val::Place(self.duplicate(&current, ty)) } else { current });
+            env.current =
+                Some(if may_change { Val::Place(self.duplicate(&current, ty)) } else { current });
             reached = is_apart.then_some(whole);
         }
         let repr = self.lowerer.repr(ty);
@@ -235,7 +248,13 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// The texts that `s += a` or `s := s + a + b` adds, which can go onto `s` in place.
-    fn appended_text(&mut self, env: &Env<'p>, place: ExprId, value: ExprId, root: Option<LocalId>) -> Option<Vec<ExprId>> {
+    fn appended_text(
+        &mut self,
+        env: &Env<'p>,
+        place: ExprId,
+        value: ExprId,
+        root: Option<LocalId>,
+    ) -> Option<Vec<ExprId>> {
         let (body, program) = (env.body(), self.lowerer.program);
         let ExprKind::Call { callee, type_args, args } = &body[value].kind else { return None };
         let &[left, right] = &args[..] else { return None };
@@ -247,13 +266,21 @@ impl<'p> Writer<'_, 'p> {
         if !is_add || usage::changes(body, right, root?) {
             return None;
         }
-        let is_target = matches!(body[left].kind, ExprKind::Current) || same_fields(env, left, place);
-        let mut pieces = if is_target { vec![] } else { self.appended_text(env, place, left, root)? };
+        let is_target =
+            matches!(body[left].kind, ExprKind::Current) || same_fields(env, left, place);
+        let mut pieces =
+            if is_target { vec![] } else { self.appended_text(env, place, left, root)? };
         pieces.push(right);
         Some(pieces)
     }
 
-    fn append_text(&mut self, env: &Env<'p>, path: &Path<'p>, whole: ExprId, pieces: &[ExprId]) -> Flow {
+    fn append_text(
+        &mut self,
+        env: &Env<'p>,
+        path: &Path<'p>,
+        whole: ExprId,
+        pieces: &[ExprId],
+    ) -> Flow {
         let ty = self.ty(env, whole);
         // A bad index traps before the pieces are evaluated, as it does for any other `+=`.
         self.reach(path, false);
@@ -269,7 +296,13 @@ impl<'p> Writer<'_, 'p> {
         let target = self.reach(path, true);
         let push = self.lowerer.program.lang().str_push;
         for text in texts {
-            self.call(push, &[], vec![target.clone(), Val::Place(text)], &super::call::Caller::at(at), None)?;
+            self.call(
+                push,
+                &[],
+                vec![target.clone(), Val::Place(text)],
+                &super::call::Caller::at(at),
+                None,
+            )?;
         }
         Ok(())
     }
@@ -279,7 +312,9 @@ impl<'p> Writer<'_, 'p> {
 fn same_fields(env: &Env, a: ExprId, b: ExprId) -> bool {
     match (&env.body()[a].kind, &env.body()[b].kind) {
         (ExprKind::Local(a), ExprKind::Local(b)) => a == b,
-        (ExprKind::Field(a, a_field), ExprKind::Field(b, b_field)) => a_field == b_field && same_fields(env, *a, *b),
+        (ExprKind::Field(a, a_field), ExprKind::Field(b, b_field)) => {
+            a_field == b_field && same_fields(env, *a, *b)
+        }
         _ => false,
     }
 }

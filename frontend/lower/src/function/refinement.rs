@@ -19,7 +19,13 @@ fn refinements(mut ty: Ty) -> Vec<(DefId, &'static [Ty])> {
 }
 
 impl<'p> Writer<'_, 'p> {
-    fn refinement_env(&mut self, test: DefId, args: Vec<Ty>, val: &Val<'p>, at: Where) -> Flow<Env<'p>> {
+    fn refinement_env(
+        &mut self,
+        test: DefId,
+        args: Vec<Ty>,
+        val: &Val<'p>,
+        at: Where,
+    ) -> Flow<Env<'p>> {
         let mut frame = self.frame(test, args, at, None)?;
         frame.caller = Some(at);
         let env = Env::new(frame);
@@ -27,14 +33,28 @@ impl<'p> Writer<'_, 'p> {
         Ok(env)
     }
 
-    pub(super) fn check_refinement(&mut self, test: DefId, args: Vec<Ty>, val: &Val<'p>, at: Where) -> Flow {
+    pub(super) fn check_refinement(
+        &mut self,
+        test: DefId,
+        args: Vec<Ty>,
+        val: &Val<'p>,
+        at: Where,
+    ) -> Flow {
         let reason = Reason::Contract(self.lowerer.program.refinement_text(test).to_owned());
         let env = self.refinement_env(test, args, val, at)?;
-        self.insist(&env, env.body().value, &mut |this, holds| this.check(holds, reason.clone(), at))
+        self.insist(&env, env.body().value, &mut |this, holds| {
+            this.check(holds, reason.clone(), at)
+        })
     }
 
     /// Checks a value that no caller in Tine has checked.
-    pub(super) fn check_refinements(&mut self, written: Ty, generics: &[Ty], val: &Val<'p>, at: Where) -> Flow {
+    pub(super) fn check_refinements(
+        &mut self,
+        written: Ty,
+        generics: &[Ty],
+        val: &Val<'p>,
+        at: Where,
+    ) -> Flow {
         for (test, args) in refinements(written) {
             let args = args.iter().map(|&arg| self.lowerer.concrete(arg, generics)).collect();
             self.check_refinement(test, args, val, at)?;
@@ -47,10 +67,20 @@ impl<'p> Writer<'_, 'p> {
         for (test, args) in refinements(written) {
             let Some(body) = self.lowerer.body(test) else { continue };
             let has_work = usage::any(body, body.value, |id| match body[id].kind {
-                ExprKind::Binary(op, ..) => {
-                    !matches!(op, BinaryOp::Eq | BinaryOp::Ne | BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge)
-                }
-                ExprKind::And(..) | ExprKind::Int(_) | ExprKind::Local(_) | ExprKind::Const(..) | ExprKind::ConstParam(_) => false,
+                ExprKind::Binary(op, ..) => !matches!(
+                    op,
+                    BinaryOp::Eq
+                        | BinaryOp::Ne
+                        | BinaryOp::Lt
+                        | BinaryOp::Le
+                        | BinaryOp::Gt
+                        | BinaryOp::Ge
+                ),
+                ExprKind::And(..)
+                | ExprKind::Int(_)
+                | ExprKind::Local(_)
+                | ExprKind::Const(..)
+                | ExprKind::ConstParam(_) => false,
                 _ => true,
             });
             if matches!(val, Val::Scalar(_)) && !has_work {

@@ -12,7 +12,11 @@ use tine_ir::{Block, InstKind, Label, Place, Type, Value};
 #[derive(Clone)]
 pub enum Cleanup<'p> {
     /// `holds` is a `Bool` that says whether there is still something to release.
-    Release { place: Place, ty: Ty, holds: Option<Place> },
+    Release {
+        place: Place,
+        ty: Ty,
+        holds: Option<Place>,
+    },
     Run(Rc<Closure<'p>>),
     /// Something else has taken it over.
     Forgotten,
@@ -176,12 +180,15 @@ impl<'p> Writer<'_, 'p> {
             }
             (Target::Status(status), None) => (0, status),
             (_, None) => (0, ABANDONED),
-            (Target::Abandon, Some(Region { depth, exit_slot: Some(_), .. })) => (*depth, ABANDONED),
+            (Target::Abandon, Some(Region { depth, exit_slot: Some(_), .. })) => {
+                (*depth, ABANDONED)
+            }
             (_, Some(region)) => {
                 if !region.exits.contains(&target) {
                     region.exits.push(target);
                 }
-                let position = region.exits.iter().take_while(|&&exit| exit != target).count() as u32 + 1;
+                let position =
+                    region.exits.iter().take_while(|&&exit| exit != target).count() as u32 + 1;
                 let depth = region.depth;
                 match region.exit_slot.clone() {
                     Some(slot) => {

@@ -12,13 +12,30 @@ use tine_check::ty::{FnTy, Ty, TyKind};
 use tine_ir::{InstKind, Place, Value};
 
 pub enum Sequence<'p> {
-    Range { start: Value, end: Value, inclusive: bool },
-    Elements { data: Value, len: Value },
-    Generator { callee: DefId, type_args: Vec<Ty>, args: Vec<Val<'p>>, caller: Caller<'p> },
+    Range {
+        start: Value,
+        end: Value,
+        inclusive: bool,
+    },
+    Elements {
+        data: Value,
+        len: Value,
+    },
+    Generator {
+        callee: DefId,
+        type_args: Vec<Ty>,
+        args: Vec<Val<'p>>,
+        caller: Caller<'p>,
+    },
     /// A block that gives a `Seq`, with its arguments.
     Applied(Rc<Closure<'p>>, Vec<Val<'p>>),
     /// The same of a `Proc`.
-    Stored { function: Val<'p>, ty: FnTy, args: Vec<Val<'p>>, caller: Caller<'p> },
+    Stored {
+        function: Val<'p>,
+        ty: FnTy,
+        args: Vec<Val<'p>>,
+        caller: Caller<'p>,
+    },
     /// An `if` or a `match` between sequences, which is evaluated when it is run.
     Choice(Env<'p>, ExprId),
 }
@@ -40,20 +57,39 @@ impl<'p> Writer<'_, 'p> {
                 (self.load(&range.place().field(0)), self.load(&range.place().field(1)))
             }
         };
-        Ok(Sequence::Range { start, end, inclusive: *def == self.lowerer.program.lang().range_inclusive })
+        Ok(Sequence::Range {
+            start,
+            end,
+            inclusive: *def == self.lowerer.program.lang().range_inclusive,
+        })
     }
 
-    pub(super) fn for_loop(&mut self, env: &Env<'p>, pattern: PatId, subject: ExprId, body: ExprId) -> Flow {
+    pub(super) fn for_loop(
+        &mut self,
+        env: &Env<'p>,
+        pattern: PatId,
+        subject: ExprId,
+        body: ExprId,
+    ) -> Flow {
         let subject_ty = self.ty(env, subject);
         let mut ty = sink_of(self.lowerer.concrete(env.body()[pattern].ty, &env.frame.args));
         ty.params[0].by_mut_ref = matches!(subject_ty.kind(), TyKind::Slice { mutable: true, .. });
         self.labelled(|this, on_break| {
-            let pass = ClosureKind::Pass { env: Env { on_break: Some(on_break), ..env.clone() }, pattern, body };
+            let pass = ClosureKind::Pass {
+                env: Env { on_break: Some(on_break), ..env.clone() },
+                pattern,
+                body,
+            };
             this.iterate_expression(env, subject, &Closure::new(pass, ty))
         })
     }
 
-    pub(super) fn iterate_expression(&mut self, env: &Env<'p>, subject: ExprId, sink: &Rc<Closure<'p>>) -> Flow {
+    pub(super) fn iterate_expression(
+        &mut self,
+        env: &Env<'p>,
+        subject: ExprId,
+        sink: &Rc<Closure<'p>>,
+    ) -> Flow {
         let val = self.value(env, subject)?;
         self.locate(env, subject);
         match val {
@@ -66,32 +102,47 @@ impl<'p> Writer<'_, 'p> {
     }
 
     pub(super) fn iterate(&mut self, sequence: &Sequence<'p>, sink: &Rc<Closure<'p>>) -> Flow {
-        let with_sink = |args: &[Val<'p>]| args.iter().cloned().chain([Val::Block(sink.clone())]).collect();
+        let with_sink =
+            |args: &[Val<'p>]| args.iter().cloned().chain([Val::Block(sink.clone())]).collect();
         match sequence {
             Sequence::Range { start, end, inclusive } => {
-                self.count(*start, *end, *inclusive, |this, counter| this.invoke(sink, vec![Val::Scalar(counter)], None).map(drop));
+                self.count(*start, *end, *inclusive, |this, counter| {
+                    this.invoke(sink, vec![Val::Scalar(counter)], None).map(drop)
+                });
                 Ok(())
             }
             Sequence::Elements { data, len } => {
-                self.count_to(*len, |this, index| this.invoke(sink, vec![Val::Place(Place::behind(*data).at(index))], None).map(drop));
+                self.count_to(*len, |this, index| {
+                    this.invoke(sink, vec![Val::Place(Place::behind(*data).at(index))], None)
+                        .map(drop)
+                });
                 Ok(())
             }
             Sequence::Generator { callee, type_args, args, caller } => {
                 self.call_now(*callee, type_args, with_sink(args), caller, None).map(drop)
             }
             Sequence::Applied(block, args) => self.invoke(block, with_sink(args), None).map(drop),
-            Sequence::Stored { function, ty, args, caller } => {
-                self.call_stored(function.clone(), ty.clone(), with_sink(args), caller, None).map(drop)
-            }
+            Sequence::Stored { function, ty, args, caller } => self
+                .call_stored(function.clone(), ty.clone(), with_sink(args), caller, None)
+                .map(drop),
             Sequence::Choice(env, id) => self.scoped(|this| {
-                this.choose(env, *id, &mut |this, env, branch| this.scoped(|this| this.iterate_expression(env, branch, sink)))
+                this.choose(env, *id, &mut |this, env, branch| {
+                    this.scoped(|this| this.iterate_expression(env, branch, sink))
+                })
             }),
         }
     }
 
-    fn count(&mut self, start: Value, end: Value, inclusive: bool, pass: impl FnOnce(&mut Self, Value) -> Flow) {
+    fn count(
+        &mut self,
+        start: Value,
+        end: Value,
+        inclusive: bool,
+        pass: impl FnOnce(&mut Self, Value) -> Flow,
+    ) {
         let site = self.b.site;
-        let (label, counter) = (self.b.body.new_label(), self.b.body.values.push(self.b.type_of(start)));
+        let (label, counter) =
+            (self.b.body.new_label(), self.b.body.values.push(self.b.type_of(start)));
         let (body, _) = self.branch(|this| pass(this, counter));
         self.b.site = site;
         self.b.push(InstKind::For { label, counter, start, end, inclusive, body });

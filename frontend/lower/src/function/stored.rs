@@ -19,7 +19,12 @@ impl Lowerer<'_> {
         (locals, Ty::new(TyKind::Tuple(types)))
     }
 
-    fn proc_abi(&mut self, body: &Body, generics: &[Ty], lambda: ExprId) -> (&'static FnTy, FnTy, Abi) {
+    fn proc_abi(
+        &mut self,
+        body: &Body,
+        generics: &[Ty],
+        lambda: ExprId,
+    ) -> (&'static FnTy, FnTy, Abi) {
         let TyKind::Proc(written) = body[lambda].ty.kind() else { unreachable!("not a `Proc`") };
         let ty = self.concrete_function(written, generics);
         (written, ty.clone(), self.abi(ty, Convention::Proc))
@@ -29,12 +34,16 @@ impl Lowerer<'_> {
     fn dynamic_method(&mut self, dynamic: Ty, index: usize) -> (DefId, Vec<Ty>, Abi) {
         let (method, args) = self.program.dyn_methods(dynamic).swap_remove(index);
         let args: Vec<Ty> = args.into_iter().map(|arg| self.concrete(arg, &[])).collect();
-        let ty = self.concrete_function(&self.program.signature(method).ty, &[&[dynamic], &args[..]].concat());
+        let ty = self.concrete_function(
+            &self.program.signature(method).ty,
+            &[&[dynamic], &args[..]].concat(),
+        );
         (method, args, self.abi(ty, Convention::Sited))
     }
 
     fn method_table(&mut self, dynamic: Ty, receiver: Ty) -> GlobalId {
-        let name = format!("{} as {}", self.program.type_path(receiver), self.program.type_path(dynamic));
+        let name =
+            format!("{} as {}", self.program.type_path(receiver), self.program.type_path(dynamic));
         let entries: Vec<Constant> = (0..self.program.dyn_methods(dynamic).len())
             .map(|index| {
                 let (method, _, abi) = self.dynamic_method(dynamic, index);
@@ -50,12 +59,17 @@ impl Lowerer<'_> {
     /// A function with C's calling convention that does what `def` does.
     pub fn callable_from_c(&mut self, def: DefId) -> FuncId {
         let (attributes, signature) = (self.program.attributes(def), self.program.signature(def));
-        if attributes.naked || attributes.export.is_some() || signature.kind == FunctionKind::Extern {
+        if attributes.naked || attributes.export.is_some() || signature.kind == FunctionKind::Extern
+        {
             return self.instance(def, &[]).id;
         }
         let ty = self.concrete_function(&signature.ty, &[]);
         let abi = self.c_abi(ty);
-        self.request(format!("{}#c", self.program.path(def)), &abi.signature, Job::CallableFromC(def))
+        self.request(
+            format!("{}#c", self.program.path(def)),
+            &abi.signature,
+            Job::CallableFromC(def),
+        )
     }
 }
 
@@ -64,8 +78,13 @@ impl<'p> Writer<'_, 'p> {
         let frame = &env.frame;
         let (locals, payload_ty) = self.lowerer.captures(frame.body, &frame.args, lambda);
         let (.., abi) = self.lowerer.proc_abi(frame.body, &frame.args, lambda);
-        let name = format!("{}#proc{}", self.lowerer.instance_name(frame.def, &frame.args), lambda.0);
-        let code = self.lowerer.request(name, &abi.signature, Job::Proc(frame.def, frame.args.clone(), lambda));
+        let name =
+            format!("{}#proc{}", self.lowerer.instance_name(frame.def, &frame.args), lambda.0);
+        let code = self.lowerer.request(
+            name,
+            &abi.signature,
+            Job::Proc(frame.def, frame.args.clone(), lambda),
+        );
         self.lowerer.module.functions[code].attributes.library = frame.caller.is_some();
         let cell = if locals.is_empty() {
             self.b.int(Type::PTR, 0)
@@ -100,7 +119,13 @@ impl<'p> Writer<'_, 'p> {
         })
     }
 
-    pub(super) fn make_dynamic(&mut self, env: &Env<'p>, value: ExprId, dynamic: Ty, place: &Place) -> Flow {
+    pub(super) fn make_dynamic(
+        &mut self,
+        env: &Env<'p>,
+        value: ExprId,
+        dynamic: Ty,
+        place: &Place,
+    ) -> Flow {
         let receiver = self.ty(env, value);
         let payload = self.temporary(receiver);
         self.initialize(env, value, Some(&payload))?;
@@ -131,7 +156,8 @@ impl<'p> Writer<'_, 'p> {
             }
             let cell = this.load(&pointer);
             let value = this.cell_at(cell, Content::Value(receiver)).field(slot::PAYLOAD);
-            let by_value = !abi.ty.params[0].by_mut_ref && this.lowerer.repr(receiver).class != Class::Aggregate;
+            let by_value = !abi.ty.params[0].by_mut_ref
+                && this.lowerer.repr(receiver).class != Class::Aggregate;
             args[0] = if by_value { this.read(value, receiver) } else { Val::Place(value) };
             this.call_now(method, &[&[receiver], &trait_args[..]].concat(), args, &caller, place)
         })
