@@ -1,6 +1,6 @@
 //! What passes share for rewriting bodies.
 
-use tine_ir::{Block, Body, Builder, Function, InstKind, Module, Signature, walk};
+use tine_ir::{Block, Body, Builder, Function, InstKind, Module, Op, Place, Signature, walk};
 
 /// Lends out each body in turn, so that the module can be read and added to meanwhile.
 pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &mut Body)) {
@@ -70,4 +70,44 @@ pub(crate) fn drop_guarantees_in(body: &mut Body) {
     replace(body, wanted, |builder, mut kind| {
         kind.each_block_mut(|inner| builder.append(std::mem::take(inner)));
     });
+}
+
+/// Whether it must run even if its result isn't used.
+pub(crate) fn has_effect(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::VolatileLoad(_)
+            | Op::AtomicLoad(_)
+            | Op::Atomic { .. }
+            | Op::CompareAndSwap { .. }
+            | Op::Allocate { .. }
+            | Op::SystemCall(_)
+    )
+}
+
+pub(crate) fn written_place(kind: &InstKind) -> Option<&Place> {
+    match kind {
+        InstKind::Store(place, _) | InstKind::Copy { to: place, .. } | InstKind::Zero(place) => {
+            Some(place)
+        }
+        _ => None,
+    }
+}
+
+/// How many instructions it has, at any depth.
+pub(crate) fn size(block: &Block) -> usize {
+    let mut size = 0;
+    walk(block, &mut |_| size += 1);
+    size
+}
+
+/// The label that it gives or leaves by.
+pub(crate) fn label_mut(kind: &mut InstKind) -> Option<&mut tine_ir::Label> {
+    match kind {
+        InstKind::Scope { label, .. }
+        | InstKind::Loop { label, .. }
+        | InstKind::For { label, .. }
+        | InstKind::Exit(label) => Some(label),
+        _ => None,
+    }
 }

@@ -1,6 +1,9 @@
 //! The list of passes for each destination.
 
-use crate::{Expand, edit, expand, heap, launch, prune, traps};
+use crate::inline::{self, Eagerness};
+use crate::{
+    Expand, dead_code, divide, edit, expand, heap, launch, prune, share_stack, simplify, traps,
+};
 use tine_ir::{Module, Verified, VerifyError, verify};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +40,7 @@ pub struct Pass {
 }
 
 pub fn passes(options: &Options) -> Vec<Pass> {
+    let (optimise, quick) = (options.optimise, options.destination == Destination::QuickCpu);
     let gpu = options.destination == Destination::Gpu;
     let cpu = matches!(options.destination, Destination::QuickCpu | Destination::OptimisedCpu);
     let mut list = vec![];
@@ -44,6 +48,29 @@ pub fn passes(options: &Options) -> Vec<Pass> {
 
     add(true, "drop-guarantees", |module, _, _| edit::drop_guarantees(module));
     add(!gpu, "lower-launches", |module, _, _| launch::lower_launches(module));
+    add(optimise || gpu, "simplify", |module, roots, options| {
+        let (eagerness, rounds) = match options.destination {
+            Destination::QuickCpu => (Eagerness::UpTo(inline::MODERATE), 1),
+            Destination::OptimisedCpu | Destination::ExportedC => {
+                (Eagerness::UpTo(inline::SMALL), 1)
+            }
+            Destination::Gpu => (Eagerness::Always, if options.optimise { 2 } else { 0 }),
+        };
+        simplify::simplify(module, eagerness, rounds);
+        prune::prune(module, roots);
+    });
+    add(optimise && (quick || gpu), "drop-assumptions", |module, _, _| {
+        edit::each_body(module, |_, body| dead_code::drop_assumptions(body));
+    });
+    add(optimise && quick, "divide-by-constants", |module, _, _| {
+        edit::each_body(module, |_, body| divide::divide_by_constants(body));
+    });
+    add(optimise && !gpu, "share-stack", |module, _, options| {
+        share_stack::share_stack(
+            module,
+            if options.destination == Destination::QuickCpu { 1 } else { 64 },
+        );
+    });
     add(options.expand != Expand::default(), "expand", |module, _, options| {
         expand::expand(module, options.expand);
     });
@@ -52,6 +79,9 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     });
     add(cpu, "lower-allocation", |module, _, _| heap::lower_allocation(module));
     add(cpu, "lower-traps", |module, _, _| traps::lower_traps(module));
+    add(optimise, "remove-dead-code", |module, _, _| {
+        edit::each_body(module, |_, body| dead_code::remove_dead_code(body));
+    });
     add(true, "prune", |module, roots, _| prune::prune(module, roots));
     list
 }

@@ -1,0 +1,128 @@
+//! Replaces calls by their callees' bodies. A recursive function is never inlined, so endless
+//! recursion still overflows the stack.
+
+use crate::call_graph::direct_callee;
+use crate::edit::{label_mut, replace};
+use cranelift_entity::SecondaryMap;
+use tine_ir::{
+    Body, Builder, FuncId, Function, InstKind, Label, Local, Module, Op, Place, Root, Value, walk,
+    walk_mut,
+};
+
+/// A callee that weighs more isn't inlined. A call itself weighs one, and one for each argument.
+pub(crate) const SMALL: usize = 12;
+pub(crate) const MODERATE: usize = 40;
+/// More would swell the frames of recursive callers.
+const MAX_LOCAL_BYTES: u64 = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Eagerness {
+    UpTo(usize),
+    /// Whatever its size or attributes, as a GPU needs.
+    Always,
+}
+
+impl Eagerness {
+    /// Of a function that isn't recursive.
+    pub fn wants(self, module: &Module, function: &Function) -> bool {
+        let attributes = &function.attributes;
+        let is_plain = !attributes.naked
+            && attributes.kernel.is_none()
+            && function.signature.fixed_params.is_none();
+        let Some(body) = function.body.as_ref().filter(|_| is_plain) else { return false };
+        let Eagerness::UpTo(limit) = self else { return true };
+        let is_placed = attributes.section.is_some() || attributes.stack.is_some();
+        let sizes =
+            body.locals.values().map(|local| local.ty).filter(|&ty| !module.types.is_scalar(ty));
+        let local_bytes = sizes.map(|ty| module.types.size(ty)).fold(0, u64::saturating_add);
+        !(attributes.no_inline || attributes.never_returns || is_placed)
+            && local_bytes <= MAX_LOCAL_BYTES
+            && weight(body) <= limit + body.params.len()
+    }
+}
+
+/// About the number of machine instructions.
+fn weight(body: &Body) -> usize {
+    let mut weight = 0usize;
+    walk(&body.block, &mut |inst| {
+        weight = weight.saturating_add(match &inst.kind {
+            // Assembly may define labels, and both may depend on having a frame of their own.
+            InstKind::Asm(_) | InstKind::Let(_, Op::StackPointer) => usize::MAX,
+            InstKind::Let(
+                _,
+                Op::Const(_) | Op::Site(_) | Op::BitCast(_) | Op::Convert(_) | Op::Address(_),
+            )
+            | InstKind::Scope { .. }
+            | InstKind::Return(_)
+            | InstKind::Unreachable => 0,
+            InstKind::Call { args, .. } => 1 + args.len(),
+            InstKind::Retain(_)
+            | InstKind::Release { .. }
+            | InstKind::Unshare { .. }
+            | InstKind::For { .. } => 5,
+            _ => 1,
+        });
+    });
+    weight
+}
+
+pub(crate) fn inline_calls(module: &Module, body: &mut Body, wanted: impl Fn(FuncId) -> bool) {
+    let is_wanted = |kind: &InstKind| direct_callee(kind).is_some_and(&wanted);
+    replace(body, is_wanted, |builder, call| {
+        match direct_callee(&call).and_then(|callee| module.functions[callee].body.clone()) {
+            Some(callee) => expand_call(builder, call, callee),
+            None => builder.push(call),
+        }
+    });
+}
+
+/// Pushes `callee` in place of a call of it.
+pub(crate) fn expand_call(builder: &mut Builder, call: InstKind, mut callee: Body) {
+    let InstKind::Call { result, args, .. } = call else { unreachable!("only calls are inlined") };
+    let done = callee.new_label();
+    let kept = result.map(|result| {
+        let ty = builder.type_of(result);
+        callee.locals.push(tine_ir::LocalInfo { ty, name: None })
+    });
+    replace(
+        &mut callee,
+        |kind| matches!(kind, InstKind::Return(_)),
+        |builder, kind| {
+            if let (InstKind::Return(Some(value)), Some(kept)) = (kind, kept) {
+                builder.push(InstKind::Store(Place::local(kept), value));
+            }
+            builder.push(InstKind::Exit(done));
+        },
+    );
+
+    let caller = &mut builder.body;
+    let (first_value, first_local) = (caller.values.len() as u32, caller.locals.len() as u32);
+    let first_label = caller.label_count;
+    let new_local = |local: Local| Local::from_u32(first_local + local.as_u32());
+    let new_label = |label: Label| Label::from_u32(first_label + label.as_u32());
+    callee.values.values().for_each(|&ty| _ = caller.values.push(ty));
+    callee.locals.into_iter().for_each(|(_, local)| _ = caller.locals.push(local));
+    caller.label_count += callee.label_count;
+
+    let mut given = SecondaryMap::new();
+    callee.params.iter().zip(args).for_each(|(&param, arg)| given[param] = Some(arg));
+    let rename = |value: &mut Value| {
+        *value = given[*value].unwrap_or(Value::from_u32(first_value + value.as_u32()))
+    };
+    walk_mut(&mut callee.block, &mut |inst| {
+        inst.kind.each_operand_mut(rename);
+        inst.kind.each_result_mut(rename);
+        inst.kind.each_place_mut(|place| {
+            if let Root::Local(local) = &mut place.root {
+                *local = new_local(*local);
+            }
+        });
+        if let Some(label) = label_mut(&mut inst.kind) {
+            *label = new_label(*label);
+        }
+    });
+    builder.push(InstKind::Scope { label: new_label(done), body: callee.block });
+    if let Some((result, kept)) = result.zip(kept) {
+        builder.push(InstKind::Let(result, Op::Load(Place::local(new_local(kept)))));
+    }
+}

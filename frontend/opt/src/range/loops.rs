@@ -1,0 +1,166 @@
+//! Loops. What a loop changes is unknown at its head, so one trial pass over the body holds for
+//! every real one. What that pass leaves in each variable, and how far it moves it, then bounds the
+//! variable at the head. A trial makes no trials of its own.
+
+use super::interval::Interval;
+use super::memory::{Extent, writes_anywhere};
+use super::terms::Number;
+use super::walk::{Held, State, Walker};
+use crate::edit::written_place;
+use tine_ir::{Block, Label, Local, Type, Value, walk};
+
+/// Deeper loops get no trial, and forget everything, so that time stays linear.
+const MAX_DEPTH: u32 = 8;
+
+/// How far a value lies from what a variable held at the loop's head.
+#[derive(Clone, Copy)]
+pub struct Drift {
+    pub origin: Local,
+    pub by: Interval,
+    /// The distance holds only up to a multiple of the type's size.
+    pub may_wrap: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Count {
+    pub counter: Value,
+    pub first: Number,
+    pub last: Number,
+}
+
+/// A variable that holds an integer before the loop, and that the loop changes.
+struct Carried {
+    local: Local,
+    ty: Type,
+    before: Number,
+    at_head: Number,
+}
+
+impl Walker<'_> {
+    /// Gives the state at the end of the body. `head` is the one before the loop.
+    pub fn repeat(
+        &mut self,
+        mut head: State,
+        label: Label,
+        count: Option<Count>,
+        body: &Block,
+    ) -> Option<State> {
+        let carried = self.forget_writes(&mut head, body);
+        if let Some(Count { counter, first, last }) = count {
+            let number = self.define_unknown(counter);
+            head.facts.assume_at_most(&self.terms, first, number).ok()?;
+            head.facts.assume_at_most(&self.terms, number, last).ok()?;
+        }
+        self.loop_depth += 1;
+        if !self.is_trial && !carried.is_empty() {
+            let mut trial = head.clone();
+            for &Carried { local, at_head, .. } in &carried {
+                let drift = Some(Drift { origin: local, by: Interval::point(0), may_wrap: false });
+                *trial.variables.slot(local.as_u32()) = Some(Held { number: at_head, drift });
+            }
+            self.is_trial = true;
+            let exits = std::mem::take(&mut self.exits);
+            let end = self.block(trial, body);
+            (self.is_trial, self.exits) = (false, exits);
+            for variable in &carried {
+                self.bound_at_head(&mut head, end.as_ref(), variable, count);
+            }
+        }
+        self.exits.remove(&label);
+        let end = self.block(head, body);
+        self.loop_depth -= 1;
+        end
+    }
+
+    fn forget_writes(&mut self, state: &mut State, body: &Block) -> Vec<Carried> {
+        if self.loop_depth >= MAX_DEPTH {
+            *state = State { facts: state.facts.clone(), ..State::default() };
+            return vec![];
+        }
+        let (mut changed, mut anywhere) = (vec![], false);
+        walk(body, &mut |inst| {
+            anywhere |= writes_anywhere(&inst.kind);
+            let Some(place) = written_place(&inst.kind) else { return };
+            match self.aliases.variable(place) {
+                Some(local) => changed.push(local),
+                None => self.aliases.forget(&mut state.cells, self.aliases.extent(place, |_| None)),
+            }
+        });
+        if anywhere {
+            self.aliases.forget(&mut state.cells, Extent::ANYWHERE);
+        }
+        changed.sort_unstable();
+        changed.dedup();
+        let mut carried = vec![];
+        for local in changed {
+            let Some(before) = state.variables.get(local.as_u32()).map(|held| held.number) else {
+                continue;
+            };
+            let ty = self.body.locals[local].ty;
+            let at_head = self.terms.unknown(Interval::of(ty, &self.module.types));
+            *state.variables.slot(local.as_u32()) = Some(Held { number: at_head, drift: None });
+            if ty.as_int().is_some() {
+                carried.push(Carried { local, ty, before, at_head });
+            }
+        }
+        carried
+    }
+
+    fn bound_at_head(
+        &self,
+        head: &mut State,
+        end: Option<&State>,
+        variable: &Carried,
+        count: Option<Count>,
+    ) {
+        let (terms, facts) = (&self.terms, &mut head.facts);
+        let &Carried { local, ty, before, at_head } = variable;
+        let (bounds, initial) =
+            (Interval::of(ty, &self.module.types), facts.interval(terms, before));
+        let Some(end) = end else {
+            _ = facts.bound(terms, at_head, initial);
+            return;
+        };
+        let Some(after) = end.variables.get(local.as_u32()) else { return };
+        _ = facts.bound(terms, at_head, initial.hull(end.facts.interval(terms, after.number)));
+
+        let mut step = end.facts.difference(terms, after.number, at_head);
+        if let Some(drift) = after.drift.filter(|drift| drift.origin == local) {
+            let mut is_exact = !drift.may_wrap;
+            if let Some(Count { counter, first, last }) = count {
+                let passes_before = Interval::new(0, facts.gap(terms, last, first).max(0));
+                let mut reach = initial.plus(drift.by.times(passes_before));
+                let ahead_of_counter = facts.gap(terms, before, first);
+                let counts_up = drift.by.within(Interval::new(0, 1));
+                if counts_up {
+                    reach.high = reach
+                        .high
+                        .min(facts.interval(terms, last).high.saturating_add(ahead_of_counter));
+                } else if drift.by.within(Interval::new(-1, 0)) {
+                    let low = facts
+                        .interval(terms, first)
+                        .low
+                        .saturating_sub(facts.gap(terms, last, before));
+                    reach.low = reach.low.max(low);
+                }
+                // A variable that would stay in its type without wrapping never wraps.
+                is_exact |= reach.within(bounds);
+                if is_exact {
+                    _ = facts.bound(terms, at_head, reach);
+                    if counts_up && let Ok(ahead) = i32::try_from(ahead_of_counter) {
+                        facts.limit(terms, at_head, self.values[counter].number.plus(ahead.into()));
+                    }
+                }
+            }
+            if is_exact {
+                step = step.meet(drift.by);
+            }
+        }
+        if step.low >= 0 {
+            _ = facts.assume_at_most(terms, before, at_head);
+        }
+        if step.high <= 0 {
+            _ = facts.assume_at_most(terms, at_head, before);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Range analysis. It names the number that each value holds, follows those through variables and
+//! memory, and keeps an interval for each and relations such as `i < len`. It learns from loop
+//! bounds, branches, masks, remainders and the checks already passed.
+
+mod facts;
+mod interval;
+mod loops;
+mod memory;
+mod operations;
+mod terms;
+mod trie;
+mod walk;
+
+pub(crate) use terms::Number;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use terms::{Definition, Terms};
+use tine_ir::{Body, Function, Inst, Module, Op, Type, Value};
+use walk::{Held, Walker};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// No path comes to it, or to the rest of its block.
+    Unreached,
+    /// A check that passes, a loop that never starts, or the counting of a null cell.
+    Needless,
+    /// A check.
+    Fails,
+    /// A branch that always takes the block with this index.
+    Takes(usize),
+}
+
+/// Holds while the body's instructions stay where they are.
+pub(crate) struct Findings {
+    terms: Terms,
+    values: SecondaryMap<Value, Held>,
+    verdicts: FxHashMap<usize, Verdict>,
+}
+
+/// Instructions have no numbers, so each is known by its address.
+fn key(inst: &Inst) -> usize {
+    std::ptr::from_ref(inst).addr()
+}
+
+pub(crate) fn analyse(module: &Module, function: &Function, body: &Body) -> Findings {
+    let Walker { terms, values, verdicts, .. } = Walker::run(module, function, body);
+    Findings { terms, values, verdicts }
+}
+
+impl Findings {
+    pub fn verdict(&self, inst: &Inst) -> Option<Verdict> {
+        self.verdicts.get(&key(inst)).copied()
+    }
+
+    /// Two values of one type and one number are equal wherever both are visible.
+    pub fn number(&self, value: Value) -> Number {
+        self.values[value].number
+    }
+
+    /// An operation with no operands that gives the value.
+    pub fn constant(&self, value: Value, ty: Type) -> Option<Op> {
+        let number = self.number(value);
+        match (number.as_constant(), self.terms.definition(number.term)) {
+            (Some(known), _) if ty.range().is_some() || known == 0 => {
+                Some(Op::Const(ty.encode(known)))
+            }
+            (_, Definition::Opaque(op @ (Op::Const(_) | Op::Site(_) | Op::Function(_)), of, _))
+                if *of == ty && number.offset == 0 =>
+            {
+                Some(op.clone())
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Inlines into each function and simplifies it, callees first, so that they are weighed as they
+//! will end up.
+
+use crate::addresses::forward_addresses;
+use crate::call_graph::CallGraph;
+use crate::dead_code::{remove_dead_code, renumber};
+use crate::fold::fold;
+use crate::inline::{Eagerness, inline_calls};
+use crate::split::split_locals;
+use cranelift_entity::EntitySet;
+use rayon::prelude::*;
+use tine_ir::{Body, Function, Module};
+
+/// With no `rounds`, it only inlines.
+pub(crate) fn simplify(module: &mut Module, eagerness: Eagerness, rounds: u32) {
+    let graph = CallGraph::of_direct_calls(module);
+    let mut inlined = EntitySet::new();
+    for layer in &graph.layers {
+        let take = |&id: &_| {
+            let function: &mut Function = &mut module.functions[id];
+            Some((id, function.body.take_if(|_| !function.attributes.naked)?))
+        };
+        let mut bodies: Vec<_> = layer.iter().filter_map(take).collect();
+        bodies.par_iter_mut().for_each(|(id, body)| {
+            inline_calls(module, body, |callee| inlined.contains(callee));
+            (0..rounds).for_each(|_| simplify_body(module, &module.functions[*id], body));
+        });
+        for (id, body) in bodies {
+            module.functions[id].body = Some(body);
+            if !graph.recursive.contains(id) && eagerness.wants(module, &module.functions[id]) {
+                inlined.insert(id);
+            }
+        }
+    }
+}
+
+pub(crate) fn simplify_body(module: &Module, function: &Function, body: &mut Body) {
+    if forward_addresses(module, body) {
+        remove_dead_code(body);
+    }
+    split_locals(module, body);
+    fold(module, function, body);
+    remove_dead_code(body);
+    renumber(body);
+}
