@@ -111,6 +111,10 @@ codes! {
     ConstantCycle = "E0704",
     ConstantUnfinished = "E0705",
     ConstantNotStorable = "E0706",
+    MayAllocate = "E0710",
+    MayDiverge = "E0711",
+    MayTrap = "E0712",
+    BeyondKernelLimits = "E0713",
     DuplicateSymbol = "E0707",
     NotOneAccess = "E0708",
 
