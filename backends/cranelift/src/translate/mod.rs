@@ -170,10 +170,14 @@ impl Translator<'_> {
             InstKind::Copy { to, from } => self.copy(to, from),
             InstKind::Zero(place) => self.zero(place),
             InstKind::MoveElements { to, from, count } => self.move_elements(*to, *from, *count),
-            // Cranelift has no volatile access, but never splits, merges or drops an atomic one.
             InstKind::VolatileStore { address, value } | InstKind::AtomicStore { address, value } => {
                 let (address, value) = (self.value(*address), self.value(*value));
                 self.out.ins().atomic_store(clif::MemFlagsData::new(), value, address);
+                // Cranelift has no volatile access. It never splits an atomic one, and the fence
+                // keeps it from merging this store with the next.
+                if matches!(kind, InstKind::VolatileStore { .. }) {
+                    self.out.ins().fence();
+                }
             }
             InstKind::Fence => _ = self.out.ins().fence(),
             InstKind::Call { result, callee, args } => {

@@ -1,0 +1,155 @@
+//! `tine run` and `tine test`.
+
+use crate::common::{Folder, TINE};
+use crate::{HELLO, HOST_TIERS, TRAPS};
+use std::io::{BufRead, BufReader, Read};
+use std::process::Stdio;
+
+const SPINS: &str = "\
+use std.io
+
+fn main() ! log
+= do
+  log(\"started\")
+  io.flush()
+  loop
+    ()
+";
+
+const TESTS: &str = "\
+use std.sync.{Atomic}
+
+static runs: Atomic[U32] = Atomic.new(0)
+
+test sums = 1 + 1 == 2
+
+test is_false = do
+  log(\"a clue\")
+  1 + 1 == 3
+
+test traps = assert(false)
+
+test apart_one = runs.add(1) == 0
+
+test apart_two = runs.add(1) == 0
+";
+
+#[test]
+fn tests_run_apart_on_every_kind_of_target() {
+    let folder = Folder::with(&[("main.tine", TESTS)]);
+    let report = "\
+test sums ... ok
+test is_false ... FAILED
+  a clue
+test traps ... FAILED
+  trap: assertion failed at main.tine:11:14
+test apart_one ... ok
+test apart_two ... ok
+3 passed, 2 failed
+";
+    let others: [&[&str]; 4] =
+        [&["--O3"], &["--target", "aarch64-linux"], &["--target", "thumbv7em-mps2"], &["--target", "riscv64-qemu"]];
+    for flags in HOST_TIERS.into_iter().chain(others) {
+        let ran = folder.tine(&[&["test", "main.tine"], flags].concat());
+        ran.compare(1, report, "").unwrap_or_else(|problem| panic!("{flags:?}: {problem}"));
+    }
+    folder.tine(&["test", "main.tine", "_two"]).prints("test apart_two ... ok\n1 passed, 0 failed\n");
+    folder.tine(&["test", "main.tine", "absent"]).prints("0 passed, 0 failed\n");
+}
+
+#[test]
+fn a_timeout_gives_124() {
+    let folder = Folder::with(&[("main.tine", &format!("{SPINS}\ntest spins = main()\n"))]);
+    for flags in HOST_TIERS {
+        folder.tine(&[&["run", "main.tine", "--timeout", "0.2"], flags].concat()).says(124, "timed out");
+        let ran = folder.tine(&[&["test", "main.tine", "--timeout", "0.2"], flags].concat());
+        assert!(ran.says(124, "").stdout.starts_with("test spins ... FAILED (timed out)\n"), "{ran:?}");
+    }
+}
+
+#[test]
+fn no_child_outlives_the_compiler() {
+    let folder = Folder::with(&[("main.tine", SPINS)]);
+    let mut tine = folder.command(TINE).args(["run", "main.tine"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut output = BufReader::new(tine.stdout.take().unwrap());
+    let mut first = String::new();
+    output.read_line(&mut first).unwrap();
+    tine.kill().and_then(|()| tine.wait()).unwrap();
+    assert_eq!(first, "started\n");
+
+    // The pipe ends only when the program, which holds it too, is gone.
+    let (ended, ending) = std::sync::mpsc::channel();
+    std::thread::spawn(move || ended.send(output.read_to_end(&mut vec![]).is_ok()));
+    assert_eq!(ending.recv_timeout(std::time::Duration::from_secs(60)), Ok(true));
+}
+
+#[test]
+fn line_endings_and_tabs_move_no_trap() {
+    let folder = Folder::with(&[("main.tine", TRAPS)]);
+    let plain = folder.tine(&["run", "main.tine"]);
+    plain.says(70, "trap: division by zero at main.tine:1:");
+    let windows = TRAPS.replace('\n', "\r\n").replace("  ", "\t").replace("Int = ", "Int\t=\t");
+    folder.write("in a folder/main.tine", format!("\u{feff}{windows}"));
+    for flags in HOST_TIERS {
+        folder.tine(&[&["run", "in a folder/main.tine"], flags].concat()).is(70, "before\n", &plain.stderr);
+    }
+}
+
+#[test]
+fn any_file_name_will_do() {
+    for name in ["std.tine", "my-1st program.v2.tine", "tine.tine", "é@%.tine"] {
+        let folder = Folder::with(&[(name, TRAPS)]);
+        folder.tine(&["run", name]).says(70, &format!(" at {name}:1:"));
+    }
+}
+
+#[test]
+fn assembly_falls_back_to_llvm() {
+    let source = "\
+@no_inline
+fn twice(n: U64) -> U64 = n * 2
+
+fn same(n: U64) -> U64
+  unsafe \"it has no instructions\"
+= twice(asm \"\" inout(n: n))
+
+fn main() ! log = log(\"{same(21)}\")
+";
+    let folder = Folder::with(&[("main.tine", source)]);
+    for flags in [&[][..], &["--native"], &["--target", "riscv64-linux"]] {
+        assert_eq!(folder.tine(&[&["run", "main.tine"], flags].concat()).says(0, "warning[W0820]").stdout, "42\n");
+    }
+    folder.tine(&["run", "main.tine", "--quiet"]).prints("42\n");
+    folder.tine(&["run", "main.tine", "--strict-native"]).says(1, "error[E0820]").says(1, "main.tine:6:");
+    folder.shell("TINE_STRICT_NATIVE=1 \"$TINE\" run main.tine").says(1, "error[E0820]");
+    folder.shell("TINE_STRICT_NATIVE=0 \"$TINE\" run main.tine --quiet").prints("42\n");
+    folder.tine(&["run", "main.tine", "--strict-native", "--backend", "llvm"]).prints("42\n");
+}
+
+#[test]
+fn either_back_end_at_either_level() {
+    let folder = Folder::with(&[("main.tine", HELLO)]);
+    let run = |flags: &[&str]| folder.tine(&[&["run", "main.tine", "--timings", "--backend"], flags].concat());
+    assert_eq!(run(&["llvm"]).says(0, "\nLLVM ").stdout, "hello\n");
+    assert_eq!(run(&["cranelift", "--release"]).says(0, "\nCranelift ").stdout, "hello\n");
+}
+
+#[test]
+fn a_program_may_call_c() {
+    let source = "\
+extern fn cbrt(x: F64) -> F64 ! ffi from \"m\"
+extern fn putchar(code: I32) -> I32 ! ffi
+
+fn main() -> Int ! log, ffi
+= do
+  log(\"{cbrt(8.0)}\")
+  _ = putchar('c')
+  3
+";
+    let folder = Folder::with(&[("main.tine", source)]);
+    for flags in [&[][..], &["--native"], &["--release"]] {
+        folder.tine(&[&["run", "main.tine"], flags].concat()).is(3, "2.0\nc", "");
+    }
+    folder.write("main.tine", source.replace("cbrt", "no_such_function"));
+    folder.tine(&["run", "main.tine"]).says(1, "no_such_function");
+}
