@@ -1,0 +1,140 @@
+//! `tine export-c`, with gcc as the judge. Each C program checks its own results.
+
+use object::{Object, ObjectSymbol};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-pedantic"];
+const HASHES: &str = "../../examples/hashes/hashes.tine";
+
+fn here(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/c").join(file)
+}
+
+/// Gives what it printed. `package` is Debian's.
+fn run(command: &mut Command, package: &str) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; install `{package}`"));
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success() && errors.is_empty(), "{command:?}: {}\n{out}{errors}", output.status);
+    out
+}
+
+fn export_command(file: &Path, library: &Path) -> Command {
+    let mut tine = Command::new(env!("CARGO_BIN_EXE_tine"));
+    tine.args(["export-c", "--no-cache"]).arg(file).arg("-o").arg(library);
+    tine
+}
+
+fn export(file: &str, library: &Path, flags: &[&str]) {
+    assert_eq!(run(export_command(&here(file), library).args(flags), "tine"), "");
+}
+
+/// Builds it with these flags and runs it.
+fn program(compiler: &str, source: &str, folder: &Path, flags: &[impl AsRef<OsStr>]) -> String {
+    let (mut build, executable) = (Command::new(compiler), folder.join("program"));
+    build.args(if compiler == "g++" { ["-xc++", "-std=c++11"] } else { ["-xc", "-std=c99"] });
+    build.args(STRICT).arg(here(source)).args(["-xnone", "-pthread", "-I"]).arg(folder);
+    run(build.args(flags).arg("-o").arg(&executable), compiler);
+    run(Command::new(executable).env("LD_LIBRARY_PATH", folder), "libc6")
+}
+
+fn visible_symbols(object: &[u8]) -> BTreeSet<String> {
+    let file = object::File::parse(object).unwrap();
+    let symbols: Vec<_> = match file.kind() {
+        object::ObjectKind::Dynamic => file.dynamic_symbols().collect(),
+        _ => file.symbols().collect(),
+    };
+    let visible = symbols.iter().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
+    visible.map(|symbol| symbol.name().unwrap().into()).collect()
+}
+
+const VECTORS: &str = "\
+e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
+ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad
+248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1
+cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0
+cbf43926
+";
+
+#[test]
+fn hashes_give_the_published_vectors_through_pkg_config() {
+    let folder = TempDir::new().unwrap();
+    let folder = &folder.path().join("made by tine");
+    export(HASHES, &folder.join("libhashes"), &[]);
+    let mut pkg_config = Command::new("pkg-config");
+    let flags = run(pkg_config.env("PKG_CONFIG_PATH", folder).args(["--cflags", "--libs", "hashes"]), "pkg-config");
+    let flags = flags.replace("\\ ", "\0");
+    let flags: Vec<_> = flags.split_whitespace().map(|flag| flag.replace('\0', " ")).collect();
+    assert_eq!(program("gcc", "../../examples/hashes/vectors.c", folder, &flags), VECTORS);
+}
+
+#[test]
+fn a_shared_library_works_through_cmake() {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    export(HASHES, &folder.join("libhashes"), &["--shared"]);
+    let names = ["crc32", "crc32_update", "last_error", "sha256", "sha256_finish", "sha256_start", "sha256_update"];
+    let library = fs::read(folder.join("libhashes.so")).unwrap();
+    assert_eq!(visible_symbols(&library), names.map(|name| format!("hashes_{name}")).into());
+
+    fs::copy(here("../../examples/hashes/vectors.c"), folder.join("vectors.c")).unwrap();
+    let project = "cmake_minimum_required(VERSION 3.16)\nproject(vectors C)\nfind_package(hashes REQUIRED)\n\
+                   add_executable(vectors vectors.c)\ntarget_link_libraries(vectors hashes::hashes)\n";
+    fs::write(folder.join("CMakeLists.txt"), project).unwrap();
+    let cmake = |args: &[&str]| run(Command::new("cmake").args(args).env("CMAKE_PREFIX_PATH", folder).current_dir(folder), "cmake");
+    cmake(&["-B", "build"]);
+    cmake(&["--build", "build"]);
+    assert_eq!(run(&mut Command::new(folder.join("build/vectors")), "libc6"), VECTORS);
+}
+
+#[test]
+fn every_row_works_from_c_and_cpp_beside_another_library() {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    let libraries = ["libfoo.a", "libbar.a"].map(|name| folder.join(name));
+    libraries.iter().for_each(|library| export("rows.tine", library, &[]));
+    for compiler in ["gcc", "g++"] {
+        assert_eq!(program(compiler, "rows.c", folder, &libraries), "done\n");
+    }
+
+    let bytes = fs::read(&libraries[0]).unwrap();
+    let archive = object::read::archive::ArchiveFile::parse(&*bytes).unwrap();
+    let symbols: Vec<_> = archive.members().flat_map(|it| visible_symbols(it.unwrap().data(&*bytes).unwrap())).collect();
+    assert!(!symbols.is_empty() && symbols.iter().all(|name| name.starts_with("foo_")), "{symbols:?}");
+    let header = fs::read_to_string(folder.join("libfoo.h")).unwrap();
+    assert!(header.contains("/** Adds, or traps. */\nfoo_status foo_add(int32_t a, int32_t b, int32_t *out);"));
+
+    export("rows.tine", &folder.join("again/libfoo"), &[]);
+    assert!(fs::read(folder.join("again/libfoo.a")).unwrap() == bytes, "the same input gives the same bytes");
+}
+
+#[test]
+fn what_cannot_be_exported_is_named() {
+    let cases = [
+        ("pub fn f(name: Str) -> Int = name.len", "E0700", "the parameter `name` of `f` needs `Str`"),
+        ("pub fn f() -> List[Int] = [1]", "E0700", "the result of `f` needs `List[I"),
+        ("pub opaque type T = {x: Int}\npub fn f(t: T) -> Int = t.x", "E0700", "the parameter `t` of `f` needs `T`"),
+        ("pub fn f(each: fn(Int) -> Int) -> Int = each(1)", "E0850", "the parameter `each` of `f`"),
+        ("pub fn f[T](x: T) -> T = x", "E0850", "`f` is generic"),
+        ("pub fn status() -> Int = 1", "E0851", "`foo_status`"),
+        ("fn g(n: Int) -> Int = if n < 1 then 0 else g(n - 1)\npub fn f() -> Int = g(3)", "E0700", "g` uses recursion"),
+        ("pub fn f(n: Int) -> Int = List.filled(n, 1).len", "E0700", "uses the heap"),
+        ("pub fn f() ! log = log(\"hello\")", "E0700", "isn't built yet for C"),
+        ("fn f() -> Int = 1", "error", "has no `pub fn`"),
+    ];
+    let folder = TempDir::new().unwrap();
+    let (file, library) = (folder.path().join("lib.tine"), folder.path().join("out/libfoo"));
+    for (source, code, message) in cases {
+        fs::write(&file, source).unwrap();
+        let output = export_command(&file, &library).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && said.contains(code) && said.contains(message), "{source}\n{said}");
+        assert!(!folder.path().join("out").exists());
+    }
+    let output = export_command(&here("rows.tine"), &folder.path().join("lib$(x)")).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+}

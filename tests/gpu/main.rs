@@ -1,0 +1,10 @@
+//! `tine gpu`: SPIR-V on Mesa's CPU driver against values computed here, and PTX through `ptxas`.
+
+mod data;
+mod hashes;
+mod host;
+mod language;
+mod numbers;
+mod ptx;
+mod traps;
+mod vulkan;

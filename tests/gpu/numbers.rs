@@ -1,0 +1,105 @@
+//! Arithmetic on Vulkan is Rust's, bit for bit.
+
+use crate::data::{bytes, seeded, values, zeros};
+use crate::host::Host;
+
+macro_rules! check_integers {
+    ($host:expr, $($kernel:literal $ty:ty, $double:ty;)*) => {$({
+        let edges = [0, 1, 2, 3, 7, <$ty>::MAX, <$ty>::MAX - 1, <$ty>::MAX / 2 + 1];
+        let edges = edges.into_iter().flat_map(|it| [it, !it]);
+        let mut pairs: Vec<_> = edges.clone().flat_map(|a| edges.clone().map(move |b| (a, b))).collect();
+        pairs.extend(seeded().zip(seeded().skip(999)).take(300).map(|(a, b)| (a as $ty, (b as $ty) >> (a % 61) as u32 % <$ty>::BITS)));
+        let size = (64 + 19 * size_of::<$ty>()).next_multiple_of(8);
+        let (left, right): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+        let out = $host.launch($kernel, &[bytes(left), bytes(right), vec![0; size * pairs.len()]]).unwrap();
+        for (&(a, b), out) in pairs.iter().zip(out.chunks(size)) {
+            let count = u32::from(b as u8) % <$ty>::BITS;
+            let expected = [
+                a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a & b, a | !b, a ^ b,
+                a.checked_div(b).unwrap_or(1), if b == 0 { 1 } else { a.wrapping_rem(b) },
+                a << count, a >> count, a.rotate_left(count), a.rotate_right(count),
+                a.swap_bytes(), ((a as $double * b as $double) >> <$ty>::BITS) as $ty, a.min(b),
+                a.checked_add(b).unwrap_or(7), a.checked_sub(b).unwrap_or(7), a.checked_mul(b).unwrap_or(7),
+                (a >= b).into(),
+            ];
+            assert_eq!(values::<$ty>(&out[64..])[..19], expected, "{} of {a} and {b}", $kernel);
+            let counts = [a.count_ones(), a.leading_zeros(), a.trailing_zeros()].map(i64::from);
+            let cuts = [a as i8 as i64, a as u16 as i64, a as i32 as i64, a as u32 as i64, a as i64];
+            assert_eq!(values::<i64>(&out[..64]), [&counts[..], &cuts].concat(), "{} of {a}", $kernel);
+        }
+    })*};
+}
+
+#[test]
+fn integers_of_every_width() {
+    let host = Host::load("tests/gpu/kernels/integers.tine");
+    check_integers! { host,
+        "on_i8" i8, i16; "on_i16" i16, i32; "on_i32" i32, i64; "on_i64" i64, i128;
+        "on_u8" u8, u16; "on_u16" u16, u32; "on_u32" u32, u64; "on_u64" u64, u128;
+    }
+}
+
+/// Any NaN is as good as another.
+fn bits(values: impl IntoIterator<Item = f64>) -> Vec<Option<u64>> {
+    values.into_iter().map(|value| (!value.is_nan()).then(|| value.to_bits())).collect()
+}
+
+macro_rules! check_floats {
+    ($host:expr, $kernel:literal, $ty:ty, $word:ty) => {{
+        let (least, epsilon) = (<$ty>::MIN_POSITIVE, <$ty>::EPSILON);
+        // The last few straddle the points at which the device's own arithmetic takes over.
+        let edges = [
+            0.0, <$ty>::from_bits(1), least / 2.0, least, least * (1.0 + epsilon), 0.3, 1.0, 1.0 + epsilon, 2.5, 3.0,
+            <$ty>::MAX, <$ty>::INFINITY, <$ty>::NAN, least.sqrt(), least.sqrt().next_down(),
+            least / epsilon, (least / epsilon).next_up(), (least / epsilon).next_down(),
+        ];
+        let edges = edges.into_iter().flat_map(|it| [it, -it]);
+        let mut cases: Vec<_> = edges.clone().flat_map(|a| edges.clone().map(move |b| [a, b, -(a * b)])).collect();
+        let mut words = seeded().map(|word| word as $word);
+        for index in 0..3000 {
+            // Any bits; then tiny numbers; then numbers of much the same size.
+            let shape = |word: $word| [word, word >> 4, word >> 6 | (1.0 as $ty).to_bits() & !(<$word>::MAX >> 6)][index % 3];
+            cases.push([(); 3].map(|()| <$ty>::from_bits(shape(words.next().unwrap()))));
+        }
+        let out = $host.launch($kernel, &[bytes(cases.concat()), zeros::<[$ty; 14]>(cases.len())]).unwrap();
+        for (&[a, b, c], out) in cases.iter().zip(values::<$ty>(&out).chunks(14)) {
+            let expected = [
+                a + b, a - b, a * b, a / b, a * b + c, a.mul_add(b, c), a.sqrt(), a.floor(), a.ceil(), a.trunc(), -a.abs(),
+                (a < b).into(), (a >= b).into(), (a != b).into(),
+            ];
+            assert_eq!(bits(out.iter().map(|&it| it.into())), bits(expected.map(f64::from)), "{a:e} {b:e} {c:e}");
+        }
+    }};
+}
+
+#[test]
+fn floats_are_exact() {
+    let host = Host::load("tests/gpu/kernels/floats.tine");
+    check_floats!(host, "on_f32", f32, u32);
+    check_floats!(host, "on_f64", f64, u64);
+
+    let doubles = [1e-38, 1.2e-38, 1e-45, 7e-46, -2.9, 2147483647.5, -2147483649.0, 1e39].map(f64::to_bits);
+    // The last is rounded wrongly by going through `f64`.
+    let mut words = [&doubles[..], &[0, 1, 0x7F_FFFF, 0x80_0000, u64::MAX, (1 << 60) + (1 << 36) + 1]].concat();
+    words.extend(seeded().take(1000).map(|word| word >> (word % 64)));
+    let out = host.launch("conversions", &[bytes(words.clone()), zeros::<[f64; 9]>(words.len())]).unwrap();
+    for (&word, out) in words.iter().zip(values::<f64>(&out).chunks(9)) {
+        let wide = f64::from_bits(word);
+        let fits = wide > -2147483649.0 && wide < 2147483648.0;
+        let expected = [
+            f32::from_bits(word as u32).into(),
+            (wide as f32).into(),
+            (word as f32).into(),
+            word as f64,
+            (word as i64 as f32).into(),
+            word as i64 as f64,
+            (word as u32 as f32).into(),
+            (word as i8).into(),
+            if fits { (wide as i32).into() } else { 7.0 },
+        ];
+        assert_eq!(bits(out.iter().copied()), bits(expected), "{word:#x}");
+    }
+
+    let rough = host.launch("rough", &[bytes([3f32]), bytes([4f32]), zeros::<f32>(1)]).unwrap();
+    assert!((values::<f32>(&rough)[0] - 2.5).abs() < 1e-5);
+}
