@@ -1,6 +1,7 @@
 //! The float library and the software arithmetic, against Rust, the processor and the C library.
 //! `TINE_NUMERICS_SCALE=N` runs N times as many seeded cases.
 
+mod builtins;
 mod cases;
 mod expectations;
 mod maths;

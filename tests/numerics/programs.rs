@@ -9,11 +9,8 @@ use std::sync::LazyLock;
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/numerics");
 
 static PROBE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let program = scratch.join("numerics-probe");
-    let mut tine = Command::new(env!("CARGO_BIN_EXE_tine"));
-    tine.env("TINE_CACHE", scratch.join("numerics-cache")).current_dir(SOURCES);
-    succeed(tine.args(["build", "probe.tine", "-o"]).arg(&program));
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("numerics-probe");
+    succeed(tine().args(["build", "probe.tine", "-o"]).arg(&program));
     program
 });
 
@@ -30,9 +27,18 @@ static REFERENCE: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub type Case = [u64; 3];
 
-pub fn succeed(command: &mut Command) {
+pub fn tine() -> Command {
+    let mut tine = Command::new(env!("CARGO_BIN_EXE_tine"));
+    tine.env("TINE_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("numerics-cache"))
+        .current_dir(SOURCES);
+    tine
+}
+
+/// What a command that must succeed prints.
+pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("can't run {command:?}: {error}"));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The program's answer to each of `count` cases.
