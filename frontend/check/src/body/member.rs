@@ -15,8 +15,8 @@ use tine_syntax::ast::Name;
 enum Found {
     /// With the arguments of its impl or its trait.
     Member(DefId, Vec<Ty>),
-    /// In this impl, whose bounds the type doesn't meet.
-    Unmet(DefId),
+    /// In this impl, whose bounds the type doesn't meet, or whose module keeps it private.
+    Unusable(DefId),
     Ambiguous(Vec<DefId>),
     /// Which impl it is depends on what is yet to be inferred.
     Undecided,
@@ -45,19 +45,19 @@ impl<'p> Checker<'p> {
         {
             return read_field(self, field);
         }
-        let mut unmet = None;
+        let mut unusable = None;
         for step in self.steps(ty) {
             match self.find_member(step, &name.text) {
                 Found::Nothing => {}
-                Found::Unmet(found) => unmet = unmet.or(Some((step, found))),
+                Found::Unusable(found) => unusable = unusable.or(Some((step, found))),
                 found => return self.use_member(found, step, Some(receiver), name, span),
             }
         }
         if let Some(field) = field {
             return read_field(self, field);
         }
-        if let Some((step, found)) = unmet {
-            return self.use_member(Found::Unmet(found), step, Some(receiver), name, span);
+        if let Some((step, found)) = unusable {
+            return self.use_member(Found::Unusable(found), step, Some(receiver), name, span);
         }
         let is_conversion = ["to_", "wrap_", "try_"].iter().any(|it| name.text.starts_with(it))
             && name.text != "to_str";
@@ -129,17 +129,23 @@ impl<'p> Checker<'p> {
         } else {
             vec![Head::of(probed), Head::Any]
         };
-        let (mut inherent, mut of_traits, mut unmet) = (vec![], vec![], None);
+        let (mut inherent, mut of_traits, mut unusable) = (vec![], vec![], None);
         for head in heads {
             for &candidate in program.impls_with_member(head, name) {
+                let is_visible = program.member(candidate, name).is_none_or(|it| self.sees(it));
+                if !is_visible && program.is_std(candidate) {
+                    continue;
+                }
                 let fit = self.cx.probe(|cx| {
                     let args = cx.match_impl(candidate, &[probed])?;
-                    Some(cx.bounds_may_hold(candidate, &args, 0))
+                    Some(is_visible && cx.bounds_may_hold(candidate, &args, 0))
                 });
                 match (fit, &program.impl_header(candidate).of_trait) {
                     (Some(true), None) => inherent.push(candidate),
                     (Some(true), Some(bound)) => of_traits.push((candidate, bound.of_trait)),
-                    (Some(false), _) if head != Head::Any => unmet = unmet.or(Some(candidate)),
+                    (Some(false), _) if head != Head::Any => {
+                        unusable = unusable.or(Some(candidate))
+                    }
                     _ => {}
                 }
             }
@@ -160,7 +166,7 @@ impl<'p> Checker<'p> {
             }
         }
         let Some(&of_trait) = traits.first().or(self.number_trait(ty, name).as_ref()) else {
-            return unmet.map_or(Found::Nothing, Found::Unmet);
+            return unusable.map_or(Found::Nothing, Found::Unusable);
         };
         of_traits.retain(|it| it.1 == of_trait);
         // A known impl's own method is called directly, since it may have fewer effects.
@@ -216,7 +222,18 @@ impl<'p> Checker<'p> {
             Found::Member(def, args) => (def, args),
             Found::Undecided => return Meaning::Value(self.postpone(span)),
             Found::Nothing => return self.no_member(ty, name, span),
-            Found::Unmet(found) => {
+            Found::Unusable(found)
+                if program.member(found, text).is_some_and(|it| !self.sees(it)) =>
+            {
+                let message = format!("`{text}` is private to `{}`", program.module_of(found));
+                return Meaning::Value(self.refuse(
+                    Code::Private,
+                    name.span,
+                    message,
+                    "write `pub` before it",
+                ));
+            }
+            Found::Unusable(found) => {
                 let args =
                     self.cx.match_impl(found, &[ty]).unwrap_or_else(|| self.cx.fresh_args(found));
                 for bound in program.bounds(found) {
@@ -235,10 +252,6 @@ impl<'p> Checker<'p> {
             || program.is_incomplete(def) && program.signature(def).ty.result == Ty::error()
         {
             return Meaning::Value(self.broken(span));
-        }
-        if !program.is_pub(def) && !program.sees_inside(self.cx.module, program.def(def).module) {
-            let message = format!("`{text}` is private to `{}`", program.module_of(def));
-            self.cx.error(Code::Private, name.span, message, "write `pub` before it");
         }
         if let Some(receiver) = receiver {
             if !program.has_receiver(def) {
@@ -325,19 +338,15 @@ impl<'p> Checker<'p> {
                 .map(|&it| program.name(it))
                 .collect();
             own.extend(program.member_names(Head::of(step)).chain(program.member_names(Head::Any)));
-            own.retain(|name| self.offers_member(step, name));
+            own.retain(|name| matches!(self.find_member(step, name), Found::Member(..)));
             names.extend(own);
         }
         names
     }
 
-    fn offers_member(&mut self, ty: Ty, name: &str) -> bool {
-        match self.find_member(ty, name) {
-            Found::Member(def, _) => {
-                self.program.is_pub(def) || self.program.def(def).module == self.cx.module
-            }
-            _ => false,
-        }
+    fn sees(&self, member: DefId) -> bool {
+        self.program.is_pub(member)
+            || self.program.sees_inside(self.cx.module, self.program.def(member).module)
     }
 
     fn no_member(&mut self, ty: Ty, name: &Name, span: Span) -> Meaning {

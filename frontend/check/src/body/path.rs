@@ -231,12 +231,14 @@ impl<'p> Checker<'p> {
             let hint = format!("say which, as in `{}.{name}`", program.name(first.owner));
             let message = format!("`{name}` is a variant of each of {owners}");
             // The expected type may yet be learnt, and would decide.
-            let unknown = self.postpone(span);
-            self.remember(span, &[self.body[unknown].ty]);
-            if let Some(variant) = self.expected_variant(self.body[unknown].ty, name) {
+            let later = self.cx.fresh(VarKind::Any);
+            self.remember(span, &[later]);
+            if let Some(variant) = self.expected_variant(later, name) {
                 return Some(variant);
             }
             self.cx.error(Code::Ambiguous, span, message, hint);
+            let unknown = self.postpone(span);
+            self.body.expr_mut(unknown).ty = later;
             return Some(Meaning::Value(unknown));
         }
         let args = self.cx.fresh_args(first.owner);

@@ -423,11 +423,11 @@ impl<'p> Checker<'p> {
             return borrow;
         }
         let message = format!("expected `{}`, found `{}`", self.show(ty), self.show(found));
-        self.refuse(
-            Code::TypeMismatch,
-            span,
-            message,
-            "under `&mut` the types must be the same, refinements included",
-        )
+        let is_refined = |ty| self.cx.resolve(ty).any(&mut |part| part != part.unrefined());
+        if is_refined(ty) || is_refined(found) {
+            let hint = "a change made through `&mut` is checked only against the parameter's own refinement";
+            return self.refuse(Code::BadRefinement, span, message, hint);
+        }
+        self.refuse(Code::TypeMismatch, span, message, "under `&mut` the types must be the same")
     }
 }

@@ -169,8 +169,7 @@ impl<'p> Checker<'p> {
             Ok(ty) => ty,
             Err(instead) => return instead,
         };
-        let wants_float = spec.kind == Some('e') || spec.precision.is_some();
-        let is_integer = !(wants_float && self.cx.constrain(ty, VarKind::Float))
+        let is_integer = !(spec.kind == Some('e') && self.cx.constrain(ty, VarKind::Float))
             && self.cx.constrain(ty, VarKind::Integer);
         let is_float = self.cx.number_kind(ty) == VarKind::Float;
         let is_text = ty == self.text_type();
@@ -179,13 +178,7 @@ impl<'p> Checker<'p> {
             Some('x' | 'X' | 'b' | 'o' | 'c') if !is_integer => {
                 Some("`x`, `X`, `b`, `o` and `c` are for integers")
             }
-            _ if spec.precision.is_some() && !is_float && !is_text => {
-                Some("a precision is for floats and strings")
-            }
-            _ if (spec.plus || spec.zero) && !is_float && !is_integer => {
-                Some("`+` and `0` are for numbers")
-            }
-            _ if spec.alternate && !is_integer => Some("`#` is for integers"),
+            // As in Rust, a flag that means nothing for a type is ignored.
             _ => None,
         };
         if let Some(hint) = problem {

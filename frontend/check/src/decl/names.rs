@@ -161,8 +161,8 @@ impl<'p> Context<'p> {
         };
         let error =
             self.diagnostic(Code::UnknownName, name.span, format!("unknown {what} `{text}`"));
-        let error = match program.module_offering(text) {
-            Some(module) => error.hint(format!("import it: `use {module}.{{{text}}}`")),
+        let error = match program.import_for(text) {
+            Some(path) => error.hint(format!("import it: `use {path}`")),
             None => {
                 let mut candidates = locals;
                 candidates.extend(def.params.iter().map(|param| param.name.as_str()));

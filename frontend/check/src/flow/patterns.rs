@@ -41,12 +41,7 @@ impl Patterns<'_> {
                 self.unreached(reached.into_iter());
             }
             ExprKind::Let { pattern, otherwise: Some(otherwise), .. } => {
-                if self.misses(*pattern).is_none() {
-                    let message = "this `else` never runs, because the pattern can't fail";
-                    let warning =
-                        self.flow.error(Code::UnreachableArm, body[*otherwise].span, message);
-                    self.found.push(warning.hint("remove it; for an `Opt`, bind `some(name)`"));
-                }
+                self.should_fail(*pattern, body[*otherwise].span);
             }
             ExprKind::Let { pattern, .. } => self.must_not_fail(
                 *pattern,
@@ -84,6 +79,14 @@ impl Patterns<'_> {
         }
         let missing = self.cover(written.span, std::iter::once((pattern, false)))?.missing;
         (!missing.is_empty()).then_some(missing)
+    }
+
+    fn should_fail(&mut self, pattern: PatId, otherwise: Span) {
+        if self.misses(pattern).is_none() {
+            let message = "this `else` never runs, because the pattern can't fail";
+            let warning = self.flow.error(Code::UnreachableArm, otherwise, message);
+            self.found.push(warning.hint("remove it; for an `Opt`, bind `some(name)`"));
+        }
     }
 
     fn must_not_fail(&mut self, pattern: PatId, hint: &str) {

@@ -93,7 +93,8 @@ impl<'p> Context<'p> {
 
     pub fn source(&self, span: Span) -> &'p str {
         let text = &self.program.module(self.module).text;
-        text.get(self.locate(span).bytes).unwrap_or_default()
+        let bytes = self.program.syntax(self.def).map(|syntax| syntax.bytes(span));
+        bytes.and_then(|bytes| text.get(bytes)).unwrap_or_default()
     }
 
     pub fn diagnostic(&self, code: Code, span: Span, message: impl Into<String>) -> Diagnostic {

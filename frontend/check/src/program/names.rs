@@ -137,14 +137,22 @@ impl Program {
         modules.filter(|(_, entry)| entry.0 == module).map(|(name, _)| name.as_str()).min()
     }
 
-    /// A loaded module that offers this name to users.
-    pub(crate) fn module_offering(&self, name: &str) -> Option<&str> {
-        let offers = |module: &&super::Module| {
-            let is_own = |def| self.module_of(def) == module.name;
-            !is_internal(&module.name)
-                && matches!(module.names.items.get(name), Some(&(Entity::Def(def), true)) if is_own(def))
-        };
-        self.modules.iter().find(offers).map(|module| module.name.as_str())
+    /// What to write after `use` to get this name, if a module that is loaded has it.
+    pub(crate) fn import_for(&self, name: &str) -> Option<String> {
+        self.modules.iter().filter(|module| !is_internal(&module.name)).find_map(|module| {
+            let path = &module.name;
+            match module.names.items.get(name) {
+                Some(&(Entity::Def(def), true)) if self.module_of(def) == path => {
+                    Some(format!("{path}.{{{name}}}"))
+                }
+                _ => {
+                    // The library's inner modules have names as common as `list` and `text`.
+                    let is_named =
+                        module.origin == Origin::User && path.rsplit('.').next() == Some(name);
+                    is_named.then(|| path.clone())
+                }
+            }
+        })
     }
 
     pub(crate) fn variant_names(&self, def: DefId) -> impl Iterator<Item = &str> {

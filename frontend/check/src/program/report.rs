@@ -118,6 +118,7 @@ impl Program {
     }
 
     /// A `fn() -> Int` that calls `main`, and reports a failure that comes out of it.
+    #[expect(clippy::result_large_err, reason = "called once in a build")]
     pub fn entry(&self) -> Result<DefId, Diagnostic> {
         let Some(main) = self.main() else {
             let module = self.module(self.entry_module).name.clone();
