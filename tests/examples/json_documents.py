@@ -10,14 +10,18 @@ generator = random.Random(7)
 
 def text() -> str:
     ranges = [(0, 0x7F), (0x20, 0x7E), (0x80, 0xD7FF), (0xE000, 0x10FFFF)]
-    return "".join(chr(generator.randint(*generator.choice(ranges))) for _ in range(generator.randrange(6)))
+    return "".join(
+        chr(generator.randint(*generator.choice(ranges))) for _ in range(generator.randrange(6))
+    )
 
 
 def real() -> float:
     number: float = struct.unpack("d", generator.randbytes(8))[0]
     if math.isfinite(number) and generator.random() < 0.5:
         return number
-    return round(generator.uniform(-10, 10), generator.randrange(17)) * 10.0 ** generator.randint(-6, 17)
+    return round(generator.uniform(-10, 10), generator.randrange(17)) * 10.0 ** generator.randint(
+        -6, 17
+    )
 
 
 def value(depth: int) -> object:
