@@ -52,7 +52,6 @@ fn run(module: &str, mut text: &str, want_tree: bool) -> (Parse, Option<SyntaxNo
     }
     let lexed = lexer::lex(text, &mut report);
     let (module, nodes) = parser::parse(text, &lexed, &mut report, want_tree);
-    let mut errors = report.errors;
-    errors.sort_by_key(|error| error.at.bytes.start);
+    let errors = report.finish(text);
     (Parse { module, errors }, nodes.map(|nodes| tree::build(text, &lexed.tokens, nodes)))
 }

@@ -16,6 +16,21 @@ impl<'a> Report<'a> {
         Report { module, errors: vec![] }
     }
 
+    /// The errors in the order of the text. After one whose meaning is unclear, the rest of its line
+    /// may have been misread, so only those that come with a fix are kept there.
+    pub fn finish(mut self, text: &str) -> Vec<Diagnostic> {
+        self.errors.sort_by_key(|error| error.at.bytes.start);
+        let (mut offset, mut misread) = (0, false);
+        self.errors.retain(|error| {
+            misread &= !text[offset..error.at.bytes.start].contains('\n');
+            offset = error.at.bytes.start;
+            let is_kept = !misread || !error.fixes.is_empty();
+            misread |= !error.fixes.iter().any(|fix| fix.certain);
+            is_kept
+        });
+        self.errors
+    }
+
     pub fn error(
         &mut self,
         code: Code,

@@ -19,6 +19,8 @@ fn a_broken_statement_spares_the_next() {
         "else b",
         "| a",
         "var x",
+        "g(=a $b\")",
+        "if a {\n  b",
         "fn inner() = do\n  a",
         "a\n  b\n  c",
     ] {

@@ -19,6 +19,10 @@ impl Parser<'_, '_> {
         inside: impl FnOnce(&mut Self) -> usize,
     ) {
         let (open, anchor) = (self.pos, self.context.anchor);
+        if self.token().link == 0 {
+            self.fail(Code::BracesForBlock, self.token().bytes(), NO_BRACES).hint(INDENT);
+            return;
+        }
         self.bump();
         let indented = self.at_block();
         let context = Context {
