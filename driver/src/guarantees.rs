@@ -29,9 +29,10 @@ impl Wording<'_> {
         Some(self.program.locate(def, Span { start: site.token, end: site.token + 1 }))
     }
 
-    fn name(&self, function: FuncId) -> &str {
-        let function = &self.module.functions[function];
-        self.definition(function.site).map_or(&function.name, |def| self.program.name(def))
+    /// Leaves out the user's module, and the adapters that lowering makes.
+    fn name(&self, function: FuncId) -> Option<&str> {
+        let def = self.definition(self.module.functions[function].site)?;
+        Some(if self.program.is_std(def) { self.program.path(def) } else { self.program.name(def) })
     }
 
     fn diagnostic(&self, violation: &Violation) -> Diagnostic {
@@ -66,19 +67,23 @@ impl Wording<'_> {
         let at = at.unwrap_or(Location { module: "main".into(), bytes: 0..0 });
         let mut diagnostic =
             Diagnostic::new(code, format!("`{name}` is {promise}, but it {does}"), at.clone());
-        let elsewhere = |site| self.users_place(site).filter(|place| *place != at);
-        let mut caller = name;
-        for call in chain {
-            let (verb, callee) =
-                (if call.is_indirect { "may call" } else { "calls" }, self.name(call.callee));
+        if !chain.is_empty() {
+            let names = chain.iter().filter_map(|call| self.name(call.callee));
+            let names: Vec<_> =
+                [name].into_iter().chain(names).map(|it| format!("`{it}`")).collect();
+            let ending = if *offence == Offence::Recursion { ", which is recursive" } else { "" };
             diagnostic =
-                diagnostic.note(format!("`{caller}` {verb} `{callee}`"), elsewhere(call.site));
-            caller = callee;
+                diagnostic.note(format!("the calls are {}{ending}", names.join(" -> ")), None);
         }
-        if *offence == Offence::Recursion {
-            diagnostic = diagnostic.note(format!("`{caller}` is recursive"), None);
-        } else if !chain.is_empty() {
-            diagnostic = diagnostic.note(format!("`{caller}` {does}"), elsewhere(*site));
+        if chain.iter().any(|call| call.is_indirect) {
+            let why = "a call through `dyn` or a `Proc` may reach any function with its signature";
+            diagnostic = diagnostic.note(why, None);
+        }
+        let sites = chain.iter().map(|call| call.site).chain([*site]);
+        if let Some(last) =
+            sites.rev().find_map(|site| self.users_place(site)).filter(|last| *last != at)
+        {
+            diagnostic = diagnostic.note("it comes from here", Some(last));
         }
         diagnostic.hint(hint(offence))
     }

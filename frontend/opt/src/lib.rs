@@ -17,6 +17,7 @@ mod prune;
 mod range;
 mod share_stack;
 mod simplify;
+mod speculate;
 mod split;
 pub mod standalone;
 pub mod trap_returns;

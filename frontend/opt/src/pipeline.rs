@@ -2,7 +2,8 @@
 
 use crate::inline::{self, Eagerness};
 use crate::{
-    Expand, dead_code, divide, edit, expand, heap, launch, prune, share_stack, simplify, traps,
+    Expand, dead_code, divide, edit, expand, heap, launch, prune, share_stack, simplify, speculate,
+    traps,
 };
 use tine_ir::{Module, Verified, VerifyError, verify};
 
@@ -22,13 +23,21 @@ pub struct Options {
     pub destination: Destination,
     /// Without it, only the passes that back ends need are run.
     pub optimise: bool,
+    /// Leaves out the passes that trade size for speed.
+    pub for_size: bool,
     pub atomic_counts: bool,
     pub expand: Expand,
 }
 
 impl Options {
     pub fn new(destination: Destination) -> Options {
-        Options { destination, optimise: true, atomic_counts: false, expand: Expand::default() }
+        Options {
+            destination,
+            optimise: true,
+            for_size: false,
+            atomic_counts: false,
+            expand: Expand::default(),
+        }
     }
 }
 
@@ -64,6 +73,9 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     });
     add(optimise && quick, "divide-by-constants", |module, _, _| {
         edit::each_body(module, |_, body| divide::divide_by_constants(body));
+    });
+    add(optimise && !quick && !gpu && !options.for_size, "speculate-checks", |module, _, _| {
+        edit::each_body(module, |_, body| speculate::speculate_checks(body));
     });
     add(optimise && !gpu, "share-stack", |module, _, options| {
         share_stack::share_stack(

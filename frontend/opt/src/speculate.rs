@@ -1,0 +1,148 @@
+//! Takes overflow checks out of the arms of a short `if` in a loop.
+//!
+//! A check in an arm forces a branch, which is slow when the condition is hard to predict; the same
+//! code in C becomes a conditional move. So both arms' checks are tried first. If all pass, as they
+//! nearly always do, the `if` runs without them. If not, it runs as written and traps, or doesn't,
+//! just as it would have.
+
+use rustc_hash::FxHashMap;
+use tine_ir::{
+    BinaryOp, Block, Body, Builder, Inst, InstKind, Label, Op, Place, Reason, Root, Type, Value,
+};
+
+/// The most instructions, constants and checks aside, in both arms together.
+const WORK_LIMIT: usize = 12;
+
+pub(crate) fn speculate_checks(body: &mut Body) {
+    let (mut builder, block) = Builder::rewrite(std::mem::take(body));
+    visit(&mut builder, block, false, &mut FxHashMap::default());
+    *body = builder.finish();
+}
+
+fn visit(
+    builder: &mut Builder,
+    block: Block,
+    in_loop: bool,
+    constants: &mut FxHashMap<Value, u64>,
+) {
+    for mut inst in block {
+        let in_loop_inside =
+            in_loop || matches!(inst.kind, InstKind::Loop { .. } | InstKind::For { .. });
+        inst.kind.each_block_mut(|inner| {
+            let old = std::mem::take(inner);
+            *inner = builder.block(|builder| visit(builder, old, in_loop_inside, constants));
+        });
+        builder.site = inst.site;
+        match &inst.kind {
+            InstKind::Let(value, Op::Const(bits)) => {
+                constants.insert(*value, *bits);
+                builder.push(inst.kind);
+            }
+            InstKind::If { condition, then, otherwise }
+                if in_loop && is_worth_it(builder, [then, otherwise], constants) =>
+            {
+                let (done, failed) = (builder.body.new_label(), builder.body.new_label());
+                let body = builder.block(|builder| {
+                    let body = builder.block(|builder| {
+                        [then, otherwise]
+                            .into_iter()
+                            .for_each(|arm| try_checks(builder, arm, failed));
+                        let [then, otherwise] =
+                            [then, otherwise].map(|arm| without_checks(builder, arm));
+                        builder.push(InstKind::If { condition: *condition, then, otherwise });
+                        builder.push(InstKind::Exit(done));
+                    });
+                    builder.push(InstKind::Scope { label: failed, body });
+                    builder.push(inst.kind.clone());
+                });
+                builder.push(InstKind::Scope { label: done, body });
+            }
+            _ => builder.push(inst.kind),
+        }
+    }
+}
+
+fn is_check(inst: &Inst) -> bool {
+    matches!(inst.kind, InstKind::Check { .. })
+}
+
+fn is_variable(place: &Place) -> bool {
+    matches!(place.root, Root::Local(_)) && place.path.is_empty()
+}
+
+fn is_worth_it(builder: &Builder, arms: [&Block; 2], constants: &FxHashMap<Value, u64>) -> bool {
+    let is_free = |inst: &&Inst| {
+        is_check(inst)
+            || matches!(inst.kind, InstKind::Let(_, Op::Const(_) | Op::Site(_) | Op::Overflows(..)))
+    };
+    let all = || arms.into_iter().flatten();
+    let is_cheap = |inst: &Inst| match &inst.kind {
+        InstKind::Let(_, Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)) => {
+            constants.get(by).is_some_and(|by| by.is_power_of_two())
+        }
+        InstKind::Let(_, Op::Binary(BinaryOp::Shl | BinaryOp::Shr, ..)) => true,
+        InstKind::Store(place, _) => is_variable(place),
+        _ => can_run_early(builder, inst),
+    };
+    all().any(is_check)
+        && all().filter(|inst| !is_free(inst)).take(WORK_LIMIT + 1).count() <= WORK_LIMIT
+        && all().all(is_cheap)
+        && arms
+            .into_iter()
+            .all(|arm| up_to_last_check(arm).iter().all(|inst| can_run_early(builder, inst)))
+}
+
+/// Whether it is harmless, once it wraps, even where the arm's condition doesn't hold.
+fn can_run_early(builder: &Builder, inst: &Inst) -> bool {
+    use BinaryOp::*;
+    let is_integer = |value: &Value| builder.type_of(*value).range().is_some();
+    match &inst.kind {
+        InstKind::Check { reason, .. } => *reason == Reason::Overflow,
+        InstKind::Let(_, Op::Const(_) | Op::Site(_) | Op::Overflows(..) | Op::Compare(..)) => true,
+        InstKind::Let(_, Op::Load(place)) => is_variable(place),
+        InstKind::Let(_, Op::Unary(_, operand) | Op::Convert(operand)) => is_integer(operand),
+        InstKind::Let(
+            _,
+            Op::Binary(Add | Sub | Mul | WrapAdd | WrapSub | WrapMul | And | Or | Xor, operand, _),
+        ) => is_integer(operand),
+        _ => false,
+    }
+}
+
+fn up_to_last_check(arm: &Block) -> &[Inst] {
+    &arm[..arm.iter().rposition(is_check).map_or(0, |last| last + 1)]
+}
+
+fn copy(builder: &mut Builder, inst: &Inst, renamed: &mut FxHashMap<Value, Value>) -> InstKind {
+    let mut kind = inst.kind.clone();
+    kind.each_operand_mut(|value| *value = renamed.get(value).copied().unwrap_or(*value));
+    kind.each_result_mut(|value| {
+        let ty: Type = builder.type_of(*value);
+        *value = *renamed.entry(*value).or_insert(builder.body.values.push(ty));
+    });
+    kind
+}
+
+fn try_checks(builder: &mut Builder, arm: &Block, failed: Label) {
+    let mut renamed = FxHashMap::default();
+    for inst in up_to_last_check(arm) {
+        let mut kind = copy(builder, inst, &mut renamed);
+        match &mut kind {
+            InstKind::Let(_, Op::Binary(op @ BinaryOp::Add, ..)) => *op = BinaryOp::WrapAdd,
+            InstKind::Let(_, Op::Binary(op @ BinaryOp::Sub, ..)) => *op = BinaryOp::WrapSub,
+            InstKind::Let(_, Op::Binary(op @ BinaryOp::Mul, ..)) => *op = BinaryOp::WrapMul,
+            InstKind::Check { ok, .. } => {
+                let otherwise = builder.block(|builder| builder.push(InstKind::Exit(failed)));
+                kind = InstKind::If { condition: *ok, then: vec![], otherwise };
+            }
+            _ => {}
+        }
+        builder.push(kind);
+    }
+}
+
+fn without_checks(builder: &mut Builder, arm: &Block) -> Block {
+    let mut renamed = FxHashMap::default();
+    let kept = arm.iter().filter(|inst| !is_check(inst));
+    kept.map(|inst| Inst { kind: copy(builder, inst, &mut renamed), site: inst.site }).collect()
+}
