@@ -64,7 +64,9 @@ def pieces(name: str, doc: str, x: Fraction, widths: Callable[[int], list[int]])
     return (f"/// {doc}\n" if doc else "") + "\n".join(functions)
 
 
-def interpolate(term: Callable[[int], Fraction], low: float, high: float, degree: int) -> list[Fraction]:
+def interpolate(
+    term: Callable[[int], Fraction], low: float, high: float, degree: int
+) -> list[Fraction]:
     """The polynomial through a power series' values at Chebyshev nodes, which is close to the best."""
     angles = (math.pi * (2 * i + 1) / (2 * degree + 2) for i in range(degree + 1))
     nodes = [Fraction(f"{(low + high) / 2 + (high - low) / 2 * math.cos(a):.6f}") for a in angles]
@@ -80,7 +82,11 @@ def interpolate(term: Callable[[int], Fraction], low: float, high: float, degree
 
 
 def polynomial(
-    name: str, doc: str, term: Callable[[int], Fraction], span: tuple[float, float], degrees: tuple[int, int]
+    name: str,
+    doc: str,
+    term: Callable[[int], Fraction],
+    span: tuple[float, float],
+    degrees: tuple[int, int],
 ) -> str:
     forms = []
     for precision, degree in zip(PRECISIONS, degrees, strict=True):
@@ -95,7 +101,10 @@ def polynomial(
 
 def table(name: str, doc: str, words: list[int]) -> str:
     rows = textwrap.fill(
-        " ".join(f"0x{word:016X}," for word in words), 104, initial_indent="  ", subsequent_indent="  "
+        " ".join(f"0x{word:016X}," for word in words),
+        104,
+        initial_indent="  ",
+        subsequent_indent="  ",
     )
     return f"/// {doc}\nconst {name}: [U64; {len(words)}] = [\n{rows}\n]\n"
 
@@ -111,7 +120,12 @@ def maths() -> str:
     return "\n".join(
         [
             HEADER + "\nuse std.float.parts.{by_width}\nuse std.intrinsic\n",
-            pieces("ln_2", "The high piece times any exponent is exact.", LN_2, lambda p: [p - (8 if p == 24 else 11), p]),
+            pieces(
+                "ln_2",
+                "The high piece times any exponent is exact.",
+                LN_2,
+                lambda p: [p - (8 if p == 24 else 11), p],
+            ),
             pieces("log2_e", "", 1 / LN_2, pair),
             pieces("log10_e", "", 1 / LN_10, pair),
             pieces("third", "", Fraction(1, 3), pair),
@@ -124,10 +138,24 @@ def maths() -> str:
                 lambda p: [p - p // 2, p - p // 2, p],
             ),
             f"/// Times 2^64.\nconst QUARTER_PI: U64 = 0x{round(PI / 4 * 2**64):016X}\n",
-            table("TWO_OVER_PI", "The word before the binary point, then as many as the largest `F64` needs.", two_over_pi),
-            polynomial("exp_tail", "`(exp(x) - 1 - x) / x^2`", lambda n: over_factorial(1, n + 2), (-0.35, 0.35), (5, 10)),
+            table(
+                "TWO_OVER_PI",
+                "The word before the binary point, then as many as the largest `F64` needs.",
+                two_over_pi,
+            ),
             polynomial(
-                "atanh_tail", "`(atanh(s) - s) / s^3` with `x = s^2`", lambda n: Fraction(1, 2 * n + 3), (0, 0.0295), (2, 7)
+                "exp_tail",
+                "`(exp(x) - 1 - x) / x^2`",
+                lambda n: over_factorial(1, n + 2),
+                (-0.35, 0.35),
+                (5, 10),
+            ),
+            polynomial(
+                "atanh_tail",
+                "`(atanh(s) - s) / s^3` with `x = s^2`",
+                lambda n: Fraction(1, 2 * n + 3),
+                (0, 0.0295),
+                (2, 7),
             ),
             polynomial(
                 "atanh_far_tail",
@@ -174,7 +202,11 @@ def powers() -> str:
     return "\n".join(
         [
             HEADER,
-            table("TENS_HIGH", "The first 64 bits of every 27th power of ten, from 10^-351.", [s >> 64 for s in significands]),
+            table(
+                "TENS_HIGH",
+                "The first 64 bits of every 27th power of ten, from 10^-351.",
+                [s >> 64 for s in significands],
+            ),
             table("TENS_LOW", "The next 64, rounded down.", [s % 2**64 for s in significands]),
             table("FIVES", "The powers of five that fill the gaps.", [5**n for n in range(27)]),
         ]
@@ -182,7 +214,10 @@ def powers() -> str:
 
 
 def main() -> None:
-    for path, text in ((STD / "math/constants.tine", maths()), (STD / "float/powers.tine", powers())):
+    for path, text in (
+        (STD / "math/constants.tine", maths()),
+        (STD / "float/powers.tine", powers()),
+    ):
         if "--check" not in sys.argv:
             path.write_text(text)
         elif path.read_text() != text:
