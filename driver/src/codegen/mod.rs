@@ -88,6 +88,7 @@ impl Session {
         let mut options =
             tine_opt::Options::new(if quick { Destination::QuickCpu } else { Destination::OptimisedCpu });
         let interrupted = |function: &Function| function.attributes.interrupt.is_some();
+        options.for_size = level == Level::Size;
         options.atomic_counts = module.functions.values().any(interrupted);
         options.expand.overflows = backend == BackendName::Cranelift && self.target.arch == Arch::Riscv64;
         options.expand.wide_multiply = self.target.pointer_bytes() < 8;

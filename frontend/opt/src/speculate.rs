@@ -1,13 +1,12 @@
 //! Takes overflow checks out of the arms of a short `if` in a loop.
 //!
 //! A check in an arm forces a branch, which is slow when the condition is hard to predict; the same
-//! code in C becomes a conditional move. So both arms' checks are tried first. If all pass, as they
-//! nearly always do, the `if` runs without them. If not, it runs as written and traps, or doesn't,
-//! just as it would have.
+//! code in C becomes a conditional move. So both arms' checks are tried first, and the `if` runs
+//! without them. Only when one fails is it asked whether its arm is the one that runs.
 
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    BinaryOp, Block, Body, Builder, Inst, InstKind, Label, Op, Place, Reason, Root, Type, Value,
+    BinaryOp, Block, Body, Builder, Inst, InstKind, Op, Place, Reason, Root, UnaryOp, Value,
 };
 
 /// The most instructions, constants and checks aside, in both arms together.
@@ -41,21 +40,12 @@ fn visit(
             InstKind::If { condition, then, otherwise }
                 if in_loop && is_worth_it(builder, [then, otherwise], constants) =>
             {
-                let (done, failed) = (builder.body.new_label(), builder.body.new_label());
-                let body = builder.block(|builder| {
-                    let body = builder.block(|builder| {
-                        [then, otherwise]
-                            .into_iter()
-                            .for_each(|arm| try_checks(builder, arm, failed));
-                        let [then, otherwise] =
-                            [then, otherwise].map(|arm| without_checks(builder, arm));
-                        builder.push(InstKind::If { condition: *condition, then, otherwise });
-                        builder.push(InstKind::Exit(done));
-                    });
-                    builder.push(InstKind::Scope { label: failed, body });
-                    builder.push(inst.kind.clone());
-                });
-                builder.push(InstKind::Scope { label: done, body });
+                let other_condition = builder.unary(UnaryOp::Not, *condition);
+                let mut checks = try_checks(builder, then, other_condition);
+                checks.extend(try_checks(builder, otherwise, *condition));
+                look_closer_on_failure(builder, &checks);
+                let [then, otherwise] = [then, otherwise].map(|arm| arm.iter().filter(|inst| !is_check(inst)).cloned().collect());
+                builder.push(InstKind::If { condition: *condition, then, otherwise });
             }
             _ => builder.push(inst.kind),
         }
@@ -113,36 +103,56 @@ fn up_to_last_check(arm: &Block) -> &[Inst] {
     &arm[..arm.iter().rposition(is_check).map_or(0, |last| last + 1)]
 }
 
-fn copy(builder: &mut Builder, inst: &Inst, renamed: &mut FxHashMap<Value, Value>) -> InstKind {
-    let mut kind = inst.kind.clone();
-    kind.each_operand_mut(|value| *value = renamed.get(value).copied().unwrap_or(*value));
-    kind.each_result_mut(|value| {
-        let ty: Type = builder.type_of(*value);
-        *value = *renamed.entry(*value).or_insert(builder.body.values.push(ty));
-    });
-    kind
+/// A check that has been tried ahead of its arm.
+struct Tried {
+    ok: Value,
+    at: Value,
+    arm_is_skipped: Value,
 }
 
-fn try_checks(builder: &mut Builder, arm: &Block, failed: Label) {
-    let mut renamed = FxHashMap::default();
+fn try_checks(builder: &mut Builder, arm: &Block, arm_is_skipped: Value) -> Vec<Tried> {
+    let (mut renamed, mut checks) = (FxHashMap::default(), vec![]);
     for inst in up_to_last_check(arm) {
-        let mut kind = copy(builder, inst, &mut renamed);
-        match &mut kind {
-            InstKind::Let(_, Op::Binary(op @ BinaryOp::Add, ..)) => *op = BinaryOp::WrapAdd,
-            InstKind::Let(_, Op::Binary(op @ BinaryOp::Sub, ..)) => *op = BinaryOp::WrapSub,
-            InstKind::Let(_, Op::Binary(op @ BinaryOp::Mul, ..)) => *op = BinaryOp::WrapMul,
-            InstKind::Check { ok, .. } => {
-                let otherwise = builder.block(|builder| builder.push(InstKind::Exit(failed)));
-                kind = InstKind::If { condition: *ok, then: vec![], otherwise };
+        let mut kind = inst.kind.clone();
+        kind.each_operand_mut(|value| *value = renamed.get(value).copied().unwrap_or(*value));
+        match kind {
+            InstKind::Let(value, mut op) => {
+                if let Op::Binary(op, ..) = &mut op {
+                    *op = wrapping(*op);
+                }
+                renamed.insert(value, builder.op(builder.type_of(value), op));
             }
-            _ => {}
+            InstKind::Check { ok, at, .. } => checks.push(Tried { ok, at, arm_is_skipped }),
+            _ => unreachable!("nothing else can run early"),
         }
-        builder.push(kind);
+    }
+    checks
+}
+
+fn wrapping(op: BinaryOp) -> BinaryOp {
+    match op {
+        BinaryOp::Add => BinaryOp::WrapAdd,
+        BinaryOp::Sub => BinaryOp::WrapSub,
+        BinaryOp::Mul => BinaryOp::WrapMul,
+        other => other,
     }
 }
 
-fn without_checks(builder: &mut Builder, arm: &Block) -> Block {
-    let mut renamed = FxHashMap::default();
-    let kept = arm.iter().filter(|inst| !is_check(inst));
-    kept.map(|inst| Inst { kind: copy(builder, inst, &mut renamed), site: inst.site }).collect()
+fn look_closer_on_failure(builder: &mut Builder, checks: &[Tried]) {
+    let (passed, failed) = (builder.body.new_label(), builder.body.new_label());
+    let body = builder.block(|builder| {
+        let body = builder.block(|builder| {
+            for check in checks {
+                let otherwise = builder.block(|builder| builder.push(InstKind::Exit(failed)));
+                builder.push(InstKind::If { condition: check.ok, then: vec![], otherwise });
+            }
+            builder.push(InstKind::Exit(passed));
+        });
+        builder.push(InstKind::Scope { label: failed, body });
+        for check in checks {
+            let ok = builder.binary(BinaryOp::Or, check.ok, check.arm_is_skipped);
+            builder.push(InstKind::Check { ok, reason: Reason::Overflow, at: check.at });
+        }
+    });
+    builder.push(InstKind::Scope { label: passed, body });
 }
