@@ -347,7 +347,8 @@ impl Program {
 }
 
 fn is_internal(module: &str) -> bool {
-    ["std.intrinsic", "std.platform", "std.runtime"].iter().any(|it| module.starts_with(it))
+    let inner = module.strip_prefix("std.").and_then(|rest| rest.split('.').next());
+    matches!(inner, Some("intrinsic" | "platform" | "platforms" | "runtime" | "arch" | "support"))
 }
 
 fn unknown_module(import: &Import, missing: &FxHashMap<String, String>) -> Diagnostic {
