@@ -17,7 +17,7 @@ SECTIONS
 {
   .boot : { KEEP(*(.boot)) } > flash
   .text : { *(.text .text.*) } > flash
-  .rodata : { *(.rodata .rodata.* .srodata .srodata.* .data.rel.ro .data.rel.ro.* .got) } > flash
+  .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > flash
 
   .bss __stack_top + (__cores - 1) * __stack_stride (NOLOAD) :
   {

@@ -13,10 +13,10 @@ SECTIONS
   .boot : { KEEP(*(.boot)) } > ram
   .text : { *(.text .text.*) } > ram
   .note : { KEEP(*(.note.pvh)) } > ram
-  .rodata : { *(.rodata .rodata.* .srodata .srodata.* .data.rel.ro .data.rel.ro.* .got) } > ram
+  .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > ram
 
   /* On pages of its own: an emulator is slow to write to a page that holds code. */
-  .data : ALIGN(4096) { *(.data .data.* .sdata .sdata.*) } > ram
+  .data : ALIGN(4096) { *(.data .data.* .sdata .sdata.* .got) } > ram
 
   .bss (NOLOAD) : ALIGN(4096)
   {
