@@ -2,13 +2,13 @@
 //! loaded again, proved checks go, and so do the branches and scopes that aren't needed.
 
 use crate::edit::has_effect;
-use crate::range::{Findings, Number, Verdict, analyse};
+use crate::range::{Effort, Findings, Number, Verdict, analyse};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tine_ir::{Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
 
-pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body) {
-    let findings = analyse(module, function, body);
+pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort: Effort) {
+    let findings = analyse(module, function, body, effort);
     let mut folder = Folder {
         findings,
         types: &body.values,

@@ -1,6 +1,7 @@
 //! The list of passes for each destination.
 
 use crate::inline::{self, Eagerness};
+use crate::range::Effort;
 use crate::{
     Expand, dead_code, divide, edit, expand, heap, launch, prune, share_stack, simplify, speculate,
     traps,
@@ -58,14 +59,17 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     add(true, "drop-guarantees", |module, _, _| edit::drop_guarantees(module));
     add(!gpu, "lower-launches", |module, _, _| launch::lower_launches(module));
     add(optimise || gpu, "simplify", |module, roots, options| {
-        let (eagerness, rounds) = match options.destination {
-            Destination::QuickCpu => (Eagerness::UpTo(inline::MODERATE), 1),
+        let (eagerness, rounds, effort) = match options.destination {
+            Destination::QuickCpu => (Eagerness::UpTo(inline::MODERATE), 1, Effort::Quick),
             Destination::OptimisedCpu | Destination::ExportedC => {
-                (Eagerness::UpTo(inline::SMALL), 1)
+                (Eagerness::UpTo(inline::SMALL), 1, Effort::Quick)
             }
-            Destination::Gpu => (Eagerness::Always, if options.optimise { 2 } else { 0 }),
+            Destination::Gpu => {
+                (Eagerness::Always, if options.optimise { 2 } else { 0 }, Effort::Thorough)
+            }
         };
-        simplify::simplify(module, eagerness, rounds);
+        prune::prune(module, roots);
+        simplify::simplify(module, eagerness, rounds, effort);
         prune::prune(module, roots);
     });
     add(optimise && (quick || gpu), "drop-assumptions", |module, _, _| {

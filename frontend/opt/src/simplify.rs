@@ -6,13 +6,14 @@ use crate::call_graph::CallGraph;
 use crate::dead_code::{remove_dead_code, renumber};
 use crate::fold::fold;
 use crate::inline::{Eagerness, inline_calls};
+use crate::range::Effort;
 use crate::split::split_locals;
 use cranelift_entity::EntitySet;
 use rayon::prelude::*;
 use tine_ir::{Body, Function, Module};
 
 /// With no `rounds`, it only inlines.
-pub(crate) fn simplify(module: &mut Module, eagerness: Eagerness, rounds: u32) {
+pub(crate) fn simplify(module: &mut Module, eagerness: Eagerness, rounds: u32, effort: Effort) {
     let graph = CallGraph::of_direct_calls(module);
     let mut inlined = EntitySet::new();
     for layer in &graph.layers {
@@ -23,7 +24,7 @@ pub(crate) fn simplify(module: &mut Module, eagerness: Eagerness, rounds: u32) {
         let mut bodies: Vec<_> = layer.iter().filter_map(take).collect();
         bodies.par_iter_mut().for_each(|(id, body)| {
             inline_calls(module, body, |callee| inlined.contains(callee));
-            (0..rounds).for_each(|_| simplify_body(module, &module.functions[*id], body));
+            (0..rounds).for_each(|_| simplify_body(module, &module.functions[*id], body, effort));
         });
         for (id, body) in bodies {
             module.functions[id].body = Some(body);
@@ -34,12 +35,12 @@ pub(crate) fn simplify(module: &mut Module, eagerness: Eagerness, rounds: u32) {
     }
 }
 
-pub(crate) fn simplify_body(module: &Module, function: &Function, body: &mut Body) {
+pub(crate) fn simplify_body(module: &Module, function: &Function, body: &mut Body, effort: Effort) {
     if forward_addresses(module, body) {
         remove_dead_code(body);
     }
     split_locals(module, body);
-    fold(module, function, body);
+    fold(module, function, body, effort);
     remove_dead_code(body);
     renumber(body);
 }

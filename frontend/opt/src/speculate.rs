@@ -44,7 +44,8 @@ fn visit(
                 let mut checks = try_checks(builder, then, other_condition);
                 checks.extend(try_checks(builder, otherwise, *condition));
                 look_closer_on_failure(builder, &checks);
-                let [then, otherwise] = [then, otherwise].map(|arm| arm.iter().filter(|inst| !is_check(inst)).cloned().collect());
+                let [then, otherwise] = [then, otherwise]
+                    .map(|arm| arm.iter().filter(|inst| !is_check(inst)).cloned().collect());
                 builder.push(InstKind::If { condition: *condition, then, otherwise });
             }
             _ => builder.push(inst.kind),

@@ -6,6 +6,7 @@ use super::{Call, Finding, Offence};
 use crate::call_graph::direct_callee;
 use crate::edit::{contains, drop_guarantees_in, replace, size};
 use crate::inline::{Eagerness, expand_call};
+use crate::range::Effort;
 use crate::simplify::simplify_body;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tine_ir::{Block, Body, FuncId, Inst, InstKind, Module, Op, Site, walk};
@@ -59,7 +60,7 @@ impl<'a> Prover<'a> {
         let mut origins = vec![];
         mark(&mut body, Origin { site: Site::NONE, within: None, asked_by }, blocks, &mut origins);
         self.inline(searcher, &mut body, &mut origins);
-        (0..ROUNDS).for_each(|_| simplify_body(self.module, function, &mut body));
+        (0..ROUNDS).for_each(|_| simplify_body(self.module, function, &mut body, Effort::Thorough));
 
         let (mut findings, mut sites) = (vec![], FxHashMap::default());
         walk(&body.block, &mut |inst| {

@@ -7,6 +7,7 @@ use super::trie::Trie;
 // These keep the cost of each question, and of each assumption, constant.
 const MAX_LIMITS: usize = 6;
 const MAX_CHAIN: u32 = 3;
+const MAX_CASE_DEPTH: u32 = 2;
 const MAX_CONSEQUENCE_DEPTH: u32 = 8;
 
 #[derive(Clone, Default)]
@@ -98,6 +99,21 @@ impl Facts {
         self.gap_within(terms, a, b, self.interval(terms, b).low, MAX_CHAIN)
     }
 
+    /// As [`Facts::gap`], also trying each number that `b` was chosen from, as `max` chooses.
+    fn gap_by_cases(&self, terms: &Terms, a: Number, b: Number, steps: u32) -> i128 {
+        let gap = self.gap(terms, a, b);
+        match *terms.definition(b.term) {
+            Definition::Choice(index) if steps > 0 && a.term != Term::ZERO && a.term != b.term => {
+                let [first, second] = terms.choices[index].each_ref().map(|(value, then)| {
+                    let value = value.plus(b.offset);
+                    self.gap(terms, a, value).min(then.gap_by_cases(terms, a, value, steps - 1))
+                });
+                gap.min(first.max(second))
+            }
+            _ => gap,
+        }
+    }
+
     fn gap_within(&self, terms: &Terms, a: Number, b: Number, least_b: i128, steps: u32) -> i128 {
         let a = self.unwrapped(terms, a);
         if a.term == b.term {
@@ -120,7 +136,8 @@ impl Facts {
 
     /// What `a - b` can be.
     pub fn difference(&self, terms: &Terms, a: Number, b: Number) -> Interval {
-        Interval::new(self.gap(terms, b, a).saturating_neg(), self.gap(terms, a, b))
+        let gap = |a, b| self.gap_by_cases(terms, a, b, MAX_CASE_DEPTH);
+        Interval::new(gap(b, a).saturating_neg(), gap(a, b))
     }
 
     /// Whether a `Bool` is true, if that is known.
@@ -146,10 +163,7 @@ impl Facts {
         match *terms.definition(number.term) {
             Definition::AtMost(a, b, k) => lies(difference(a, b), Interval::at_most(k)),
             Definition::Equal(a, b, k) => lies(difference(a, b), Interval::point(k)),
-            Definition::Outside(value, ty) => {
-                let (low, high) = ty.range()?;
-                lies(self.interval(terms, value), Interval::new(low, high)).map(|fits| !fits)
-            }
+            Definition::Within(value, wanted) => lies(self.interval(terms, value), wanted),
             Definition::Not(a) => part(a).map(|holds| !holds),
             Definition::And(a, b) => connect(a, b, false),
             Definition::Or(a, b) => connect(a, b, true),
@@ -224,9 +238,15 @@ impl Facts {
             Definition::AtMost(a, b, k) if holds => self.order(terms, a.plus(0), b.plus(k), steps),
             Definition::AtMost(a, b, k) => self.order(terms, b.plus(k + 1), a.plus(0), steps),
             Definition::Equal(a, b, k) => self.equate(terms, a.plus(0), b.plus(k), holds, steps),
-            Definition::Outside(value, ty) if !holds => match ty.range() {
-                Some((low, high)) => self.bound(terms, value, Interval::new(low, high)).map(drop),
-                None => Ok(()),
+            Definition::Within(value, wanted) => match self.interval(terms, value) {
+                _ if holds => self.bound(terms, value, wanted).map(drop),
+                found if found.low >= wanted.low => {
+                    self.bound(terms, value, Interval::at_least(wanted.high + 1)).map(drop)
+                }
+                found if found.high <= wanted.high => {
+                    self.bound(terms, value, Interval::at_most(wanted.low - 1)).map(drop)
+                }
+                _ => Ok(()),
             },
             Definition::Not(a) => self.narrow(terms, a, Interval::point((!holds).into()), steps),
             Definition::And(a, b) => self.connect(terms, [a, b], holds, false, steps),
@@ -243,6 +263,7 @@ impl Facts {
                     Err(_) => Ok(()),
                 }
             }
+            // Testing a flag or a tag tells which path was taken.
             Definition::Choice(index) => {
                 let mut possible = (terms.choices[index].iter())
                     .filter(|(value, facts)| !facts.interval(terms, *value).meet(now).is_empty());
@@ -293,14 +314,9 @@ pub fn choice(terms: &mut Terms, joined: &mut Facts, paths: [(Number, &Facts); 2
         return a;
     }
     let bounds = a_facts.interval(terms, a).hull(b_facts.interval(terms, b));
-    // Testing a flag or a tag tells which path was taken.
-    let chosen = if a.as_constant().or(b.as_constant()).is_some() {
-        terms.choices.push(paths.map(|(number, facts)| (number, facts.clone())));
-        terms.fresh(Definition::Choice(terms.choices.len() - 1), bounds)
-    } else {
-        terms.unknown(bounds)
-    };
-    if bounds != Interval::ALL && !bounds.within(Interval::BOOL) {
+    terms.choices.push(paths.map(|(number, facts)| (number, facts.clone())));
+    let chosen = terms.fresh(Definition::Choice(terms.choices.len() - 1), bounds);
+    if !bounds.within(Interval::BOOL) {
         let limits = if a.term == Term::ZERO { b_facts.limits(b) } else { a_facts.limits(a) };
         for limit in limits.chain([a, b]).filter(|limit| limit.term != Term::ZERO) {
             let gap = a_facts.gap(terms, a, limit).max(b_facts.gap(terms, b, limit));

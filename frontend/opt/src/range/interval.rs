@@ -2,7 +2,7 @@
 
 use tine_ir::{Type, Types};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
     pub low: i128,
     pub high: i128,
@@ -28,11 +28,11 @@ impl Interval {
         Interval { high, ..Interval::ALL }
     }
 
-    /// An address is a word. Nothing is known of a float.
+    /// An address is a word. A float goes by its rank.
     pub fn of(ty: Type, types: &Types) -> Interval {
         match ty.range() {
             Some((low, high)) => Interval::new(low, high),
-            None if ty.is_float() => Interval::ALL,
+            None if ty.is_float() => super::floats::EVERY_FLOAT,
             None => Interval::of(types.word(), types),
         }
     }

@@ -1,10 +1,10 @@
 //! Loops. What a loop changes is unknown at its head, so one trial pass over the body holds for
 //! every real one. What that pass leaves in each variable, and how far it moves it, then bounds the
-//! variable at the head. A trial makes no trials of its own.
+//! variable at the head.
 
 use super::interval::Interval;
 use super::memory::{Extent, writes_anywhere};
-use super::terms::Number;
+use super::terms::{Number, Term};
 use super::walk::{Held, State, Walker};
 use crate::edit::written_place;
 use tine_ir::{Block, Label, Local, Type, Value, walk};
@@ -15,7 +15,7 @@ const MAX_DEPTH: u32 = 8;
 /// How far a value lies from what a variable held at the loop's head.
 #[derive(Clone, Copy)]
 pub struct Drift {
-    pub origin: Local,
+    pub origin: Term,
     pub by: Interval,
     /// The distance holds only up to a multiple of the type's size.
     pub may_wrap: bool,
@@ -32,7 +32,7 @@ pub struct Count {
 struct Carried {
     local: Local,
     ty: Type,
-    before: Number,
+    before: Held,
     at_head: Number,
 }
 
@@ -45,6 +45,7 @@ impl Walker<'_> {
         count: Option<Count>,
         body: &Block,
     ) -> Option<State> {
+        let first_changing = self.terms.next();
         let carried = self.forget_writes(&mut head, body);
         if let Some(Count { counter, first, last }) = count {
             let number = self.define_unknown(counter);
@@ -52,18 +53,23 @@ impl Walker<'_> {
             head.facts.assume_at_most(&self.terms, number, last).ok()?;
         }
         self.loop_depth += 1;
-        if !self.is_trial && !carried.is_empty() {
+        if self.trial_depth < self.max_trial_depth && !carried.is_empty() {
             let mut trial = head.clone();
             for &Carried { local, at_head, .. } in &carried {
-                let drift = Some(Drift { origin: local, by: Interval::point(0), may_wrap: false });
+                let drift =
+                    Some(Drift { origin: at_head.term, by: Interval::point(0), may_wrap: false });
                 *trial.variables.slot(local.as_u32()) = Some(Held { number: at_head, drift });
             }
-            self.is_trial = true;
+            self.trial_depth += 1;
             let exits = std::mem::take(&mut self.exits);
             let end = self.block(trial, body);
-            (self.is_trial, self.exits) = (false, exits);
+            self.trial_depth -= 1;
+            self.exits = exits;
             for variable in &carried {
                 self.bound_at_head(&mut head, end.as_ref(), variable, count);
+                if let Some(end) = &end {
+                    self.limit_at_head(&mut head, end, variable, first_changing);
+                }
             }
         }
         self.exits.remove(&label);
@@ -93,7 +99,7 @@ impl Walker<'_> {
         changed.dedup();
         let mut carried = vec![];
         for local in changed {
-            let Some(before) = state.variables.get(local.as_u32()).map(|held| held.number) else {
+            let Some(before) = state.variables.get(local.as_u32()).copied() else {
                 continue;
             };
             let ty = self.body.locals[local].ty;
@@ -106,6 +112,24 @@ impl Walker<'_> {
         carried
     }
 
+    /// Keeps the limits that hold both before the loop and after a pass. Terms made before
+    /// `first_changing` are the same in every pass.
+    fn limit_at_head(
+        &self,
+        head: &mut State,
+        end: &State,
+        variable: &Carried,
+        first_changing: Term,
+    ) {
+        let Some(after) = end.variables.get(variable.local.as_u32()) else { return };
+        for limit in end.facts.limits(after.number).filter(|limit| limit.term < first_changing) {
+            let gap = head.facts.gap(&self.terms, variable.before.number, limit).max(0);
+            if let Ok(gap) = i16::try_from(gap) {
+                head.facts.limit(&self.terms, variable.at_head, limit.plus(gap.into()));
+            }
+        }
+    }
+
     fn bound_at_head(
         &self,
         head: &mut State,
@@ -114,7 +138,8 @@ impl Walker<'_> {
         count: Option<Count>,
     ) {
         let (terms, facts) = (&self.terms, &mut head.facts);
-        let &Carried { local, ty, before, at_head } = variable;
+        let &Carried { local, ty, before: Held { number: before, drift: outer_drift }, at_head } =
+            variable;
         let (bounds, initial) =
             (Interval::of(ty, &self.module.types), facts.interval(terms, before));
         let Some(end) = end else {
@@ -125,11 +150,19 @@ impl Walker<'_> {
         _ = facts.bound(terms, at_head, initial.hull(end.facts.interval(terms, after.number)));
 
         let mut step = end.facts.difference(terms, after.number, at_head);
-        if let Some(drift) = after.drift.filter(|drift| drift.origin == local) {
+        if let Some(drift) = after.drift.filter(|drift| drift.origin == at_head.term) {
             let mut is_exact = !drift.may_wrap;
             if let Some(Count { counter, first, last }) = count {
                 let passes_before = Interval::new(0, facts.gap(terms, last, first).max(0));
-                let mut reach = initial.plus(drift.by.times(passes_before));
+                let moved = drift.by.times(passes_before);
+                let mut reach = initial.plus(moved);
+                let drift_so_far = outer_drift.map(|outer| Drift {
+                    by: outer.by.plus(moved),
+                    may_wrap: outer.may_wrap || drift.may_wrap,
+                    ..outer
+                });
+                *head.variables.slot(local.as_u32()) =
+                    Some(Held { number: at_head, drift: drift_so_far });
                 let ahead_of_counter = facts.gap(terms, before, first);
                 let counts_up = drift.by.within(Interval::new(0, 1));
                 if counts_up {

@@ -3,6 +3,7 @@
 //! bounds, branches, masks, remainders and the checks already passed.
 
 mod facts;
+mod floats;
 mod interval;
 mod loops;
 mod memory;
@@ -31,6 +32,13 @@ pub(crate) enum Verdict {
     Takes(usize),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    Quick,
+    /// Follows variables through nested loops too, at several times the cost.
+    Thorough,
+}
+
 /// Holds while the body's instructions stay where they are.
 pub(crate) struct Findings {
     terms: Terms,
@@ -43,8 +51,13 @@ fn key(inst: &Inst) -> usize {
     std::ptr::from_ref(inst).addr()
 }
 
-pub(crate) fn analyse(module: &Module, function: &Function, body: &Body) -> Findings {
-    let Walker { terms, values, verdicts, .. } = Walker::run(module, function, body);
+pub(crate) fn analyse(
+    module: &Module,
+    function: &Function,
+    body: &Body,
+    effort: Effort,
+) -> Findings {
+    let Walker { terms, values, verdicts, .. } = Walker::run(module, function, body, effort);
     Findings { terms, values, verdicts }
 }
 
@@ -62,6 +75,7 @@ impl Findings {
     pub fn constant(&self, value: Value, ty: Type) -> Option<Op> {
         let number = self.number(value);
         match (number.as_constant(), self.terms.definition(number.term)) {
+            (Some(rank), _) if ty.is_float() => Some(Op::Const(floats::float_bits(rank, ty))),
             (Some(known), _) if ty.range().is_some() || known == 0 => {
                 Some(Op::Const(ty.encode(known)))
             }

@@ -44,12 +44,12 @@ impl Calculator<'_> {
             .named(Definition::Opaque(op, ty, operands.to_vec()), Interval::of(ty, self.types))
     }
 
-    fn truth(&mut self, definition: Definition) -> Number {
+    pub fn truth(&mut self, definition: Definition) -> Number {
         let truth = self.terms.named(definition, Interval::BOOL);
         self.facts.truth(self.terms, truth).map_or(truth, |holds| Number::constant(holds.into()))
     }
 
-    fn not(&mut self, truth: Number) -> Number {
+    pub fn not(&mut self, truth: Number) -> Number {
         match (truth.as_constant(), self.terms.definition(truth.term)) {
             (Some(value), _) => Number::constant(1 - value),
             (_, &Definition::Not(inner)) => inner,
@@ -76,7 +76,8 @@ impl Calculator<'_> {
 
     pub fn overflows(&mut self, op: BinaryOp, ty: Type, a: Number, b: Number) -> Number {
         let exact = self.exact(op, a, b);
-        self.truth(Definition::Outside(exact, ty))
+        let fits = self.truth(Definition::Within(exact, Interval::of(ty, self.types)));
+        self.not(fits)
     }
 
     pub fn select(&mut self, condition: Number, then: Number, otherwise: Number) -> Number {
@@ -114,9 +115,7 @@ impl Calculator<'_> {
         if ty == Type::BOOL {
             return self.not(a);
         }
-        let Some((bits, signed)) = ty.as_int() else {
-            return self.opaque(Op::Unary(op, blank()), ty, &[a]);
-        };
+        let Some((bits, signed)) = ty.as_int() else { return self.float_unary(op, ty, a) };
         if op == UnaryOp::Not {
             let all_ones = if signed { -1 } else { Interval::of(ty, self.types).high };
             return self.subtract(Number::constant(all_ones), a);
@@ -146,7 +145,7 @@ impl Calculator<'_> {
         use BinaryOp::*;
         let known = match (op, ty.as_int()) {
             (_, None) if ty == Type::BOOL => Some(self.logic(op, a.min(b), a.max(b))),
-            (_, None) => None,
+            (_, None) => Some(self.float_binary(op, ty, a, b)),
             (Add | Sub | Mul, _) => Some(self.exact(op, a, b)),
             (WrapMul, _) if let Some((a, b)) = a.as_constant().zip(b.as_constant()) => {
                 Some(Number::constant(ty.decode(ty.encode(a.wrapping_mul(b)))))

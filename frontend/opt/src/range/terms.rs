@@ -36,8 +36,7 @@ pub enum Definition {
     AtMost(Term, Term, i128),
     /// `a - b == k`
     Equal(Term, Term, i128),
-    /// The number doesn't fit this integer type.
-    Outside(Number, Type),
+    Within(Number, Interval),
     Not(Number),
     And(Number, Number),
     Or(Number, Number),
@@ -81,6 +80,11 @@ impl Default for Terms {
 }
 
 impl Terms {
+    /// Terms are numbered in the order they are made.
+    pub fn next(&self) -> Term {
+        Term(self.entries.len() as u32)
+    }
+
     /// A term that equals no other.
     pub fn fresh(&mut self, definition: Definition, bounds: Interval) -> Number {
         self.entries.push((definition, bounds));

@@ -7,7 +7,7 @@ use super::memory::{Aliases, Cell, Extent, remember, writes_anywhere};
 use super::operations::{Calculator, blank};
 use super::terms::{Number, Terms};
 use super::trie::Trie;
-use super::{Verdict, key};
+use super::{Effort, Verdict, key};
 use crate::edit::written_place;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -41,12 +41,19 @@ pub struct Walker<'a> {
     pub verdicts: FxHashMap<usize, Verdict>,
     /// What holds on every path that has left by each label so far.
     pub exits: FxHashMap<Label, State>,
-    pub is_trial: bool,
+    /// How many trials of loops are under way, and how many may be.
+    pub trial_depth: u32,
+    pub max_trial_depth: u32,
     pub loop_depth: u32,
 }
 
 impl<'a> Walker<'a> {
-    pub fn run(module: &'a Module, function: &'a Function, body: &'a Body) -> Walker<'a> {
+    pub fn run(
+        module: &'a Module,
+        function: &'a Function,
+        body: &'a Body,
+        effort: Effort,
+    ) -> Walker<'a> {
         let mut walker = Walker {
             module,
             function,
@@ -56,7 +63,8 @@ impl<'a> Walker<'a> {
             values: SecondaryMap::with_capacity(body.values.len()),
             verdicts: FxHashMap::default(),
             exits: FxHashMap::default(),
-            is_trial: false,
+            trial_depth: 0,
+            max_trial_depth: if effort == Effort::Thorough { 3 } else { 1 },
             loop_depth: 0,
         };
         let types = &module.types;
@@ -76,7 +84,7 @@ impl<'a> Walker<'a> {
     }
 
     fn decide(&mut self, inst: &Inst, verdict: Verdict) {
-        if !self.is_trial {
+        if self.trial_depth == 0 {
             self.verdicts.insert(key(inst), verdict);
         }
     }
@@ -303,7 +311,7 @@ impl<'a> Walker<'a> {
         };
         let bounds = Interval::of(ty, &self.module.types);
         // A result that can't fit comes after a check that fails, though that wasn't seen.
-        let fits = ty.is_float() || state.facts.bound(&self.terms, held.number, bounds).is_ok();
+        let fits = state.facts.bound(&self.terms, held.number, bounds).is_ok();
         let number =
             if fits { self.settle(&state.facts, held.number) } else { self.terms.unknown(bounds) };
         self.values[value] = Held { number, ..held };
@@ -337,7 +345,7 @@ impl<'a> Walker<'a> {
         let &Op::Binary(op @ (Add | Sub | WrapAdd | WrapSub), a, b) = op else { return None };
         let is_sum = matches!(op, Add | WrapAdd);
         let (a, b) = if is_sum && self.values[a].drift.is_none() { (b, a) } else { (a, b) };
-        let drift = self.values[a].drift.filter(|_| self.is_trial)?;
+        let drift = self.values[a].drift?;
         let step = state.facts.interval(&self.terms, self.values[b].number);
         let by = drift.by.plus(if is_sum { step } else { step.negated() });
         Some(Drift { by, may_wrap: drift.may_wrap || matches!(op, WrapAdd | WrapSub), ..drift })
@@ -365,10 +373,12 @@ impl<'a> Walker<'a> {
         let is_numeric = |ty: Type| !ty.is_float() && ty != Type::SITE;
         match *op {
             Op::Const(bits) if is_numeric(ty) => Number::constant(ty.decode(bits)),
+            Op::Const(bits) if ty.is_float() => calculator.float_constant(bits, ty),
             Op::Const(_) | Op::Site(_) | Op::Function(_) => calculator.opaque(op.clone(), ty, &[]),
             Op::Unary(op, _) => calculator.unary(op, ty, a),
             Op::Binary(op, ..) => calculator.binary(op, ty, a, b),
             Op::Compare(how, ..) if is_numeric(from) => calculator.compare(how, a, b),
+            Op::Compare(how, ..) if from.is_float() => calculator.compare_floats(how, a, b),
             Op::Compare(how, ..) => {
                 calculator.opaque(Op::Compare(how, blank(), blank()), ty, &[a, b])
             }
@@ -377,7 +387,14 @@ impl<'a> Walker<'a> {
             Op::Convert(_) | Op::BitCast(_) if is_numeric(from) && is_numeric(ty) => {
                 calculator.wrap(a, ty)
             }
-            Op::Convert(_) => calculator.opaque(Op::Convert(blank()), ty, &[a]),
+            Op::Convert(_) => calculator.convert_float(from, ty, a),
+            Op::BitCast(_)
+                if ty.is_float()
+                    && !from.is_float()
+                    && let Some(bits) = a.as_constant() =>
+            {
+                calculator.float_constant(from.encode(bits), ty)
+            }
             Op::BitCast(_) => calculator.opaque(Op::BitCast(blank()), ty, &[a]),
             Op::Fma(..) => calculator.opaque(Op::Fma(blank(), blank(), blank()), ty, &operands),
             Op::Offset(..) if b.as_constant() == Some(0) => a,

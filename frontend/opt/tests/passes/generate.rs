@@ -86,7 +86,9 @@ pub fn program(seed: u64) -> Module {
             reference,
             helpers: &helpers,
             traps: &mut traps,
+            has_floats: seed.is_multiple_of(4),
             values: vec![],
+            floats: vec![],
             variables: vec![],
             records: vec![],
             labels: vec![],
@@ -108,7 +110,9 @@ struct Writer<'a> {
     reference: Type,
     helpers: &'a [FuncId],
     traps: &'a mut u32,
+    has_floats: bool,
     // What is in scope.
+    floats: Vec<Value>,
     values: Vec<Value>,
     variables: Vec<(Place, Type)>,
     records: Vec<Place>,
@@ -177,6 +181,34 @@ impl Writer<'_> {
         self.b.convert(value, ty)
     }
 
+    fn float(&mut self, ty: Type) -> Value {
+        const SPECIAL: [f64; 9] = [0.0, -0.0, 1.0, -1.0, 0.1, 2.5, 3e38, f64::INFINITY, f64::NAN];
+        let value = match (self.random.below(10), self.floats.last()) {
+            (0..3, Some(_)) => {
+                self.random.pick(&self.floats[self.floats.len().saturating_sub(3)..])
+            }
+            (3, _) => self.recent(),
+            (4, _) => {
+                use UnaryOp::*;
+                let a = self.float(ty);
+                self.b.unary(self.random.pick(&[Neg, Abs, Floor, Ceil, Trunc]), a)
+            }
+            (5 | 6, _) => {
+                let (a, b) = (self.float(ty), self.float(ty));
+                self.b.binary(self.random.pick(&[Add, Sub, Mul, Div]), a, b)
+            }
+            _ => {
+                let value = self.random.pick(&SPECIAL);
+                let bits =
+                    if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() };
+                return self.b.op(ty, Op::Const(bits));
+            }
+        };
+        let value = self.b.convert(value, ty);
+        self.floats.push(value);
+        value
+    }
+
     fn condition(&mut self) -> Value {
         match self.random.below(12) {
             0 => {
@@ -187,6 +219,11 @@ impl Writer<'_> {
             1 => {
                 let a = self.condition();
                 self.b.unary(UnaryOp::Not, a)
+            }
+            3..10 if self.has_floats => {
+                let ty = self.random.pick(&[Type::F32, Type::F64]);
+                let (a, b) = (self.float(ty), self.float(ty));
+                self.b.compare(self.random.pick(&[Eq, Ne, Lt, Le, Gt, Ge]), a, b)
             }
             kind => {
                 let a = self.recent();
@@ -273,10 +310,12 @@ impl Writer<'_> {
     fn nested(&mut self, depth: u32, label: Option<Label>, first: impl FnOnce(&mut Self)) -> Block {
         let counts =
             (self.values.len(), self.variables.len(), self.records.len(), self.labels.len());
+        let floats = self.floats.len();
         self.b.open();
         self.labels.extend(label);
         first(self);
         (0..1 + self.random.below(6)).for_each(|_| self.statement(depth - 1));
+        self.floats.truncate(floats);
         self.values.truncate(counts.0);
         self.variables.truncate(counts.1);
         self.records.truncate(counts.2);
