@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
-use tine_driver::commands::{self, Form};
+use tine_driver::commands::{self, Form, GpuForm};
 use tine_driver::{BackendName, Error, Result, Settings, Tier};
 
 #[global_allocator]
@@ -69,6 +69,34 @@ enum Command {
         /// Apply the fixes that are certain, until none is left
         #[arg(long)]
         fix: bool,
+    },
+    /// Compile a file's kernels, and describe them in OUT.json
+    Gpu {
+        #[command(flatten)]
+        input: Input,
+        /// The form to write
+        #[arg(long, value_name = "FORM")]
+        emit: GpuEmit,
+        /// With `--emit ptx`: the architecture [default: sm_75]
+        #[arg(long, value_name = "NAME")]
+        arch: Option<String>,
+        /// Where to write it [default: named after FILE]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// Print the IR after this pass instead
+        #[arg(long, value_name = "PASS")]
+        after: Option<String>,
+    },
+    /// Make a file's `pub fn`s into a library for C, with a header and package files
+    ExportC {
+        #[command(flatten)]
+        input: Input,
+        /// The library, without its extension
+        #[arg(short, long, value_name = "DIR/libNAME")]
+        output: PathBuf,
+        /// Make a shared library, not a static one
+        #[arg(long)]
+        shared: bool,
     },
     /// Check the standard library itself
     #[command(hide = true)]
@@ -158,6 +186,14 @@ enum Emit {
     Hex,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum GpuEmit {
+    /// SPIR-V, for Vulkan
+    Spirv,
+    /// PTX, for CUDA
+    Ptx,
+}
+
 fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds above zero")
@@ -166,7 +202,12 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 impl Input {
     fn settings(&self) -> Settings {
         let Input { target, no_cache, timings, .. } = self;
-        Settings { target: target.clone(), no_cache: *no_cache, timings: *timings, ..Settings::default() }
+        Settings {
+            target: target.clone(),
+            no_cache: *no_cache,
+            timings: *timings,
+            ..Settings::default()
+        }
     }
 }
 
@@ -181,7 +222,13 @@ impl CodeFlags {
             Backend::Cranelift => BackendName::Cranelift,
             Backend::Llvm => BackendName::Llvm,
         });
-        Settings { tier, backend, strict_native: self.strict_native, quiet: self.quiet, ..input.settings() }
+        Settings {
+            tier,
+            backend,
+            strict_native: self.strict_native,
+            quiet: self.quiet,
+            ..input.settings()
+        }
     }
 }
 
@@ -210,6 +257,14 @@ fn form(emit: Option<Emit>, after: Option<String>) -> Result<Form> {
     })
 }
 
+fn gpu_form(emit: GpuEmit, arch: Option<String>) -> Result<GpuForm> {
+    match (emit, arch) {
+        (GpuEmit::Spirv, None) => Ok(GpuForm::SpirV),
+        (GpuEmit::Spirv, Some(_)) => Err(Error::Usage("`--arch` goes with `--emit ptx`".into())),
+        (GpuEmit::Ptx, arch) => Ok(GpuForm::Ptx { architecture: arch.unwrap_or("sm_75".into()) }),
+    }
+}
+
 /// Gives the status to exit with.
 fn perform(command: Command) -> Result<i32> {
     match command {
@@ -220,12 +275,26 @@ fn perform(command: Command) -> Result<i32> {
             return commands::test(&input.file, &running.settings(&input), filter.as_deref());
         }
         Command::Build { input, code, output, emit, after } => {
-            commands::build(&input.file, &code.settings(&input), &form(emit, after)?, output.as_deref())?;
+            commands::build(
+                &input.file,
+                &code.settings(&input),
+                &form(emit, after)?,
+                output.as_deref(),
+            )?;
         }
         Command::Check { input, json, fix } => {
             commands::check(&input.file, &Settings { json, ..input.settings() }, fix)?;
         }
-        Command::CheckStd { target } => commands::check_std(&Settings { target, ..Settings::default() })?,
+        Command::Gpu { input, emit, arch, output, after } => {
+            let (settings, form) = (input.settings(), gpu_form(emit, arch)?);
+            commands::gpu(&input.file, &settings, &form, output.as_deref(), after.as_deref())?;
+        }
+        Command::ExportC { input, output, shared } => {
+            commands::export_c(&input.file, &input.settings(), &output, shared)?;
+        }
+        Command::CheckStd { target } => {
+            commands::check_std(&Settings { target, ..Settings::default() })?
+        }
         Command::Explain { code } => commands::explain(&code)?,
         Command::Targets => commands::targets()?,
         Command::Clean => commands::clean()?,

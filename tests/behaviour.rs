@@ -31,8 +31,10 @@ struct Tier {
 }
 
 fn tiers() -> Vec<Tier> {
-    let tier = |name: &str, flags: &[&str], is_board| {
-        Tier { name: name.into(), flags: flags.iter().map(|&flag| flag.into()).collect(), is_board }
+    let tier = |name: &str, flags: &[&str], is_board| Tier {
+        name: name.into(),
+        flags: flags.iter().map(|&flag| flag.into()).collect(),
+        is_board,
     };
     let mut tiers = vec![
         tier("default", &[], false),
@@ -42,19 +44,24 @@ fn tiers() -> Vec<Tier> {
         tier("o3", &["--O3", "--strict-native"], false),
     ];
     let others = tine_targets::list().into_iter().filter(|target| !target.is_host());
-    tiers.extend(others.map(|target| tier(&target.name, &["--target", &target.name], target.is_board())));
+    tiers.extend(
+        others.map(|target| tier(&target.name, &["--target", &target.name], target.is_board())),
+    );
     tiers
 }
 
 fn run(path: &Path, tier: &Tier, cache: &Path) -> Result<(), String> {
     let source = fs::read_to_string(path).unwrap();
-    let lines = |name| directives(&source, name).iter().map(|line| format!("{line}\n")).collect::<String>();
-    let stdout = fs::read(path.with_extension("out")).map_err(|error| format!("it has no .out file: {error}"))?;
+    let lines =
+        |name| directives(&source, name).iter().map(|line| format!("{line}\n")).collect::<String>();
+    let stdout = fs::read(path.with_extension("out"))
+        .map_err(|error| format!("it has no .out file: {error}"))?;
     let (mut stdout, mut stderr) = (String::from_utf8_lossy(&stdout).into_owned(), lines("stderr"));
     if tier.is_board {
         stdout += &std::mem::take(&mut stderr);
     }
-    let status = directives(&source, "status").first().map_or(0, |status| status.trim().parse().unwrap());
+    let status =
+        directives(&source, "status").first().map_or(0, |status| status.trim().parse().unwrap());
 
     let folder = Folder::new();
     let mut command = folder.command(TINE);
@@ -66,11 +73,16 @@ fn run(path: &Path, tier: &Tier, cache: &Path) -> Result<(), String> {
 /// In `tests/behaviour`, a program without an expected output is a mistake, and fails.
 fn cases() -> Vec<(String, PathBuf)> {
     let has_output = |path: &PathBuf| path.with_extension("out").exists();
-    let has_main = |path: &PathBuf| fs::read_to_string(path).unwrap().lines().any(|line| line.starts_with("fn main("));
-    let tests = files_under("tests/behaviour", "tine").into_iter().filter(|path| has_output(path) || has_main(path));
+    let has_main = |path: &PathBuf| {
+        fs::read_to_string(path).unwrap().lines().any(|line| line.starts_with("fn main("))
+    };
+    let tests = files_under("tests/behaviour", "tine")
+        .into_iter()
+        .filter(|path| has_output(path) || has_main(path));
     let examples = files_under("examples", "tine").into_iter().filter(has_output);
     let name = |path: &Path| {
-        let relative = path.strip_prefix(root().join("tests/behaviour")).or(path.strip_prefix(root()));
+        let relative =
+            path.strip_prefix(root().join("tests/behaviour")).or(path.strip_prefix(root()));
         relative.unwrap().with_extension("").display().to_string()
     };
     tests.chain(examples).map(|path| (name(&path), path)).collect()
@@ -79,7 +91,8 @@ fn cases() -> Vec<(String, PathBuf)> {
 fn main() -> ExitCode {
     let cache = Folder::new();
     let listed = fs::read_to_string(root().join(EXPECTED_FAILURES)).unwrap();
-    let listed = listed.lines().filter_map(|line| line.split('#').next()?.split_whitespace().next());
+    let listed =
+        listed.lines().filter_map(|line| line.split('#').next()?.split_whitespace().next());
     let mut unmatched: Vec<String> = listed.map(String::from).collect();
 
     let (mut trials, tiers) = (vec![], tiers());
@@ -89,15 +102,23 @@ fn main() -> ExitCode {
             let name = format!("{}::{case}", tier.name);
             let should_fail = unmatched.extract_if(.., |listed| *listed == name).count() > 0;
             let (path, tier, cache) = (path.clone(), tier.clone(), cache.path().to_owned());
-            trials.push(Trial::test(name, move || match (run(&path, &tier, &cache), should_fail) {
-                (Ok(()), true) => Err(format!("it passes now: take it out of {EXPECTED_FAILURES}").into()),
-                (Err(report), false) => Err(report.into()),
-                _ => Ok(()),
+            trials.push(Trial::test(name, move || {
+                match (run(&path, &tier, &cache), should_fail) {
+                    (Ok(()), true) => {
+                        Err(format!("it passes now: take it out of {EXPECTED_FAILURES}").into())
+                    }
+                    (Err(report), false) => Err(report.into()),
+                    _ => Ok(()),
+                }
             }));
         }
     }
     trials.push(Trial::test("each_expected_failure_is_a_test", move || {
-        if unmatched.is_empty() { Ok(()) } else { Err(format!("no such tests: {unmatched:?}").into()) }
+        if unmatched.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("no such tests: {unmatched:?}").into())
+        }
     }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -19,7 +19,8 @@ fn marks(source: &str) -> BTreeSet<(u64, String)> {
     for (line, number) in source.lines().zip(1..) {
         for marker in ["// error:", "// warning:"] {
             let Some((_, codes)) = line.split_once(marker) else { continue };
-            let is_code = |word: &&str| word.len() == 5 && word[1..].bytes().all(|it| it.is_ascii_digit());
+            let is_code =
+                |word: &&str| word.len() == 5 && word[1..].bytes().all(|it| it.is_ascii_digit());
             let words = codes.split(|c: char| !c.is_ascii_alphanumeric());
             marks.extend(words.filter(is_code).map(|code| (number, code.into())));
         }
@@ -38,7 +39,8 @@ fn check(path: &Path) -> Result<(), String> {
     let mut report = String::new();
     let mut missing = marks(&source);
     for diagnostic in &found {
-        let [file, code, message] = ["file", "code", "message"].map(|key| diagnostic[key].as_str().unwrap());
+        let [file, code, message] =
+            ["file", "code", "message"].map(|key| diagnostic[key].as_str().unwrap());
         let mark = (diagnostic["line"].as_u64().unwrap(), code.to_string());
         if Path::new(file) == path {
             missing.remove(&mark);
@@ -55,7 +57,9 @@ fn check(path: &Path) -> Result<(), String> {
 
 fn main() -> ExitCode {
     let folder = root().join("tests/diagnostics");
-    let cases = files_under("tests/diagnostics", "tine").into_iter().filter(|path| path.parent() == Some(&folder));
+    let cases = files_under("tests/diagnostics", "tine")
+        .into_iter()
+        .filter(|path| path.parent() == Some(&folder));
     let trials = cases.map(|path| {
         let name = path.file_stem().unwrap().to_string_lossy().into_owned();
         Trial::test(name, move || Ok(check(&path)?))

@@ -51,7 +51,8 @@ fn blocks(page: &str) -> Vec<Block> {
         let Some(marks) = text.trim_start().strip_prefix("```") else { continue };
         let margin = &text[..text.len() - text.trim_start().len()];
         let inside = lines.by_ref().map(|(text, _)| text).take_while(|text| text.trim() != "```");
-        let text = inside.map(|text| format!("{}\n", text.strip_prefix(margin).unwrap_or(text))).collect();
+        let text =
+            inside.map(|text| format!("{}\n", text.strip_prefix(margin).unwrap_or(text))).collect();
         let marks = marks.split(',').map(|mark| mark.trim().into()).collect();
         found.push(Block { line, marks, text, section: section.into() });
     }
@@ -60,13 +61,23 @@ fn blocks(page: &str) -> Vec<Block> {
 
 /// The codes in the titles of rendered diagnostics.
 fn raised(ran: &Ran) -> BTreeSet<&str> {
-    let titles = ran.stderr.lines().filter_map(|line| line.strip_prefix("error[").or(line.strip_prefix("warning[")));
+    let titles = ran
+        .stderr
+        .lines()
+        .filter_map(|line| line.strip_prefix("error[").or(line.strip_prefix("warning[")));
     titles.filter_map(|rest| Some(rest.split_once(']')?.0)).collect()
 }
 
-fn try_block(block: &Block, files: &[Block], output: Option<&str>, cache: &Path) -> Result<(), String> {
+fn try_block(
+    block: &Block,
+    files: &[Block],
+    output: Option<&str>,
+    cache: &Path,
+) -> Result<(), String> {
     let known = ["error=", "warning=", "target=", "command=", "flag="];
-    if let Some(mark) = block.marks[1..].iter().find(|mark| !known.iter().any(|it| mark.starts_with(it))) {
+    if let Some(mark) =
+        block.marks[1..].iter().find(|mark| !known.iter().any(|it| mark.starts_with(it)))
+    {
         return Err(format!("unknown option `{mark}`"));
     }
     let folder = Folder::with(&[("main.tine", &block.text)]);
@@ -87,13 +98,21 @@ fn try_block(block: &Block, files: &[Block], output: Option<&str>, cache: &Path)
     });
     let status = i32::from(!block.options("error").is_empty());
     if checked.status != Some(status) || raised(&checked) != block.codes() {
-        return Err(format!("wanted status {status} and {:?}, got {:?}:\n{}", block.codes(), checked.status, checked.stderr));
+        return Err(format!(
+            "wanted status {status} and {:?}, got {:?}:\n{}",
+            block.codes(),
+            checked.status,
+            checked.stderr
+        ));
     }
     if let Some(output) = output {
         let ran = tine(&["run"]);
         let printed = ran.stdout + &ran.stderr;
         if printed != output || ran.status.is_none() {
-            return Err(format!("it ended with {:?} and printed\n{printed}\nnot\n{output}", ran.status));
+            return Err(format!(
+                "it ended with {:?} and printed\n{printed}\nnot\n{output}",
+                ran.status
+            ));
         }
     }
     if status == 0 && block.text.lines().any(|line| line.starts_with("test ")) {
@@ -107,10 +126,14 @@ fn try_block(block: &Block, files: &[Block], output: Option<&str>, cache: &Path)
 
 fn every_code_is_explained() -> Result<(), String> {
     let pages = files_under("docs/errors", "md");
-    let all: Vec<Block> = pages.iter().flat_map(|path| blocks(&fs::read_to_string(path).unwrap())).collect();
-    let shows = |block: &Block, code| block.section.starts_with(&format!("{code}: ")) && block.codes().contains(code);
+    let all: Vec<Block> =
+        pages.iter().flat_map(|path| blocks(&fs::read_to_string(path).unwrap())).collect();
+    let shows = |block: &Block, code| {
+        block.section.starts_with(&format!("{code}: ")) && block.codes().contains(code)
+    };
     let codes = Code::ALL.iter().map(|code| code.as_str());
-    let missing: Vec<_> = codes.filter(|code| !all.iter().any(|block| shows(block, *code))).collect();
+    let missing: Vec<_> =
+        codes.filter(|code| !all.iter().any(|block| shows(block, *code))).collect();
     if missing.is_empty() {
         return Ok(());
     }
@@ -119,7 +142,8 @@ fn every_code_is_explained() -> Result<(), String> {
 
 fn main() -> ExitCode {
     let cache = Folder::new();
-    let mut trials = vec![Trial::test("every_code_is_explained", || Ok(every_code_is_explained()?))];
+    let mut trials =
+        vec![Trial::test("every_code_is_explained", || Ok(every_code_is_explained()?))];
     for path in [files_under("README.md", "md"), files_under("docs", "md")].concat() {
         let page = fs::read_to_string(&path).unwrap();
         let (blocks, mut files) = (blocks(&page), vec![]);
@@ -132,9 +156,15 @@ fn main() -> ExitCode {
                 continue;
             }
             let name = format!("{}:{}", path.strip_prefix(root()).unwrap().display(), block.line);
-            let output = blocks.get(index + 1).filter(|next| next.marks[0] == "output").map(|next| next.text.clone());
-            let (block, files, cache) = (block.clone(), std::mem::take(&mut files), cache.path().to_owned());
-            trials.push(Trial::test(name, move || Ok(try_block(&block, &files, output.as_deref(), &cache)?)));
+            let output = blocks
+                .get(index + 1)
+                .filter(|next| next.marks[0] == "output")
+                .map(|next| next.text.clone());
+            let (block, files, cache) =
+                (block.clone(), std::mem::take(&mut files), cache.path().to_owned());
+            trials.push(Trial::test(name, move || {
+                Ok(try_block(&block, &files, output.as_deref(), &cache)?)
+            }));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -96,7 +96,8 @@ impl Cache {
         make: impl FnOnce() -> std::result::Result<T, E>,
     ) -> std::result::Result<(T, bool), E> {
         let Some(folder) = &self.folder else { return Ok((make()?, true)) };
-        let key: Key = blake3::Hasher::new_keyed(&self.compiler).update(pack).update(inputs).finalize().into();
+        let key: Key =
+            blake3::Hasher::new_keyed(&self.compiler).update(pack).update(inputs).finalize().into();
         let found = {
             let mut packs = self.packs();
             let read = || Pack::read(&pack_path(folder, pack)).unwrap_or_default();
@@ -140,7 +141,8 @@ impl Pack {
         }
         let entries: Vec<(Key, &[u8])> = postcard::from_bytes(rest).ok()?;
         let aged = entries.into_iter().zip(1..);
-        let entries = aged.map(|((key, bytes), age)| (key, Entry { bytes: bytes.into(), age })).collect();
+        let entries =
+            aged.map(|((key, bytes), age)| (key, Entry { bytes: bytes.into(), age })).collect();
         Some(Pack { entries, changed: false })
     }
 

@@ -11,8 +11,9 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
 use tine_cranelift::{Loaded, stubs};
+use tine_diagnostic::{Code, Diagnostic};
 use tine_interp::{Machine, Outcome};
-use tine_ir::{Constant, Module, Verified};
+use tine_ir::{Constant, Module, Site, Verified};
 use tine_lower::{Roots, TEST_INDEX_SYMBOL as TEST_INDEX};
 
 /// What Linux gives a program unless told otherwise.
@@ -41,11 +42,16 @@ pub struct Prepared {
 }
 
 impl Session {
-    pub(crate) fn prepare(&self, mut module: Module, after_pass: &mut dyn FnMut(&str, &Module)) -> Result<Prepared> {
+    pub(crate) fn prepare(
+        &self,
+        mut module: Module,
+        after_pass: &mut dyn FnMut(&str, &Module),
+    ) -> Result<Prepared> {
         let libraries = if self.target.is_board() { None } else { link::adapt_to_c(&mut module) };
         let index = module.globals.values_mut().find(|global| global.name == TEST_INDEX);
         // A variable that starts as zero has no bytes in the file to change.
-        let has_tests = index.map(|index| index.value = Some(Constant::Scalar(u32::MAX.into()))).is_some();
+        let has_tests =
+            index.map(|index| index.value = Some(Constant::Scalar(u32::MAX.into()))).is_some();
         Ok(Prepared { module: self.optimise(module, after_pass)?, libraries, has_tests })
     }
 
@@ -60,14 +66,26 @@ impl Session {
             let objects = parts.into_objects(&self.request())?;
             match &program.libraries {
                 _ if self.target.is_board() => boards::link(&self.target, &objects),
+                Some(_) if !self.target.is_host() => Err(self.refuse_foreign_c(&program.module)),
                 Some(libraries) => link::executable_with_c(&self.target, &objects, libraries),
-                None => link::executable(&self.target, &objects, program.has_tests),
+                None => link::executable(&self.target, objects, program.has_tests),
             }
         })
     }
 
+    fn refuse_foreign_c(&self, module: &Module) -> Error {
+        let imports = module.functions.values().filter(|function| function.body.is_none());
+        let site = imports.map(|function| function.site).max().unwrap_or(Site::NONE);
+        let message =
+            format!("a program that calls C can't be linked for `{}` yet", self.target.name);
+        let hint = "write an object with `--emit obj`, and link it with that target's C compiler";
+        self.fail(&[
+            Diagnostic::new(Code::NotBuiltYet, message, self.locate(module, site)).hint(hint)
+        ])
+    }
+
     pub(crate) fn runnable(&self, roots: &Roots) -> Result<Runnable> {
-        let module = self.lower(roots, false)?.module;
+        let module = self.lower_program(roots)?;
         if self.settings.tier == Tier::Interpreter {
             let module = self.timings.phase("verify", || tine_ir::verify(module))?;
             return Ok(Runnable::InProcess(Arc::new(InProcess::Interpreted(Box::new(module)))));
@@ -93,17 +111,28 @@ impl Session {
     /// A command that runs an executable, and the file in memory that it runs.
     fn command_for(&self, executable: &[u8]) -> Result<(Command, std::fs::File)> {
         let file = process::memory_file(executable)?;
-        let runner = self.target.run.as_ref().filter(|_| !self.target.is_host() || self.target.folder.is_some());
+        let runner = self
+            .target
+            .run
+            .as_ref()
+            .filter(|_| !self.target.is_host() || self.target.folder.is_some());
         let Some(runner) = runner else {
             if !self.target.is_host() {
-                return Err(Error::Failed(format!("`{}` doesn't say how to run a program", self.target.name)));
+                return Err(Error::Failed(format!(
+                    "`{}` doesn't say how to run a program",
+                    self.target.name
+                )));
             }
             let mut command = process::command(format!("/proc/self/fd/{}", file.as_raw_fd()));
             command.arg0(self.program_name());
             return Ok((command, file));
         };
-        let words = runner.words(&format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), "");
-        let mut command = process::command(tools::find(&[&words[0]], runner.package.as_ref().unwrap_or(&words[0]))?);
+        let words =
+            runner.words(&format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), "");
+        let mut command = process::command(tools::find(
+            &[&words[0]],
+            runner.package.as_ref().unwrap_or(&words[0]),
+        )?);
         command.args(&words[1..]).env("QEMU_ARGV0", self.program_name());
         Ok((command, file))
     }
@@ -127,7 +156,9 @@ impl Runnable {
                 let (mut command, _file) = session.command_for(bytes)?;
                 process::wait(&mut process::spawn(command.args(args))?, timeout)
             }
-            Runnable::Image(image) => boards::run(&session.target, image, timeout, &mut std::io::stdout(), true),
+            Runnable::Image(image) => {
+                boards::run(&session.target, image, timeout, &mut std::io::stdout(), true)
+            }
         }
     }
 
@@ -157,7 +188,13 @@ impl Runnable {
             }
             Runnable::Image(image) => {
                 let mut console = vec![];
-                let ending = boards::run(&session.target, &choose_test(image, index)?, timeout, &mut console, false)?;
+                let ending = boards::run(
+                    &session.target,
+                    &choose_test(image, index)?,
+                    timeout,
+                    &mut console,
+                    false,
+                )?;
                 Ok((ending, console))
             }
         }
@@ -198,18 +235,27 @@ impl InProcess {
                 }
                 match machine.call(stubs::ENTRY, &[stack as u64, false.into()]).map_err(failed)? {
                     Outcome::Exited(status) => Ok(status),
-                    Outcome::Returned(_) => Err(Error::Internal("the program's entry returned".into())),
+                    Outcome::Returned(_) => {
+                        Err(Error::Internal("the program's entry returned".into()))
+                    }
                 }
             }
             InProcess::Compiled(loaded) => {
-                let address = |name| loaded.address(name).ok_or_else(|| Error::Internal(format!("there is no `{name}`")));
+                let address = |name| {
+                    loaded
+                        .address(name)
+                        .ok_or_else(|| Error::Internal(format!("there is no `{name}`")))
+                };
                 if let Some(index) = test {
                     // SAFETY: that symbol is a `U32` variable, and nothing is running yet.
                     unsafe { (address(TEST_INDEX)? as *mut u32).write(index) };
                 }
                 // SAFETY: the platform's entry has this signature, and `loaded` outlives the call.
-                let entry: extern "C" fn(usize, bool) = unsafe { std::mem::transmute(address(stubs::ENTRY)?) };
-                let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || entry(stack, true));
+                let entry: extern "C" fn(usize, bool) =
+                    unsafe { std::mem::transmute(address(stubs::ENTRY)?) };
+                let thread = std::thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn(move || entry(stack, true));
                 _ = thread.map_err(|error| Error::io("start a thread", &error))?.join();
                 Err(Error::Internal("the program's entry returned".into()))
             }
@@ -226,7 +272,9 @@ fn initial_stack<'a>(args: impl Iterator<Item = &'a OsString>) -> usize {
     words[0] = words.len() - 1;
     words.push(0);
     let variables = std::env::vars_os();
-    words.extend(variables.map(|(name, value)| leak([name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())));
+    words.extend(variables.map(|(name, value)| {
+        leak([name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())
+    }));
     words.push(0);
     words.leak().as_ptr() as usize
 }
@@ -237,7 +285,8 @@ fn choose_test(elf: &[u8], index: u32) -> Result<Vec<u8>> {
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         Some(section.file_range()?.0 + symbol.address() - section.address())
     });
-    let offset = offset.ok_or_else(|| Error::Internal(format!("the tests have no `{TEST_INDEX}`")))?;
+    let offset =
+        offset.ok_or_else(|| Error::Internal(format!("the tests have no `{TEST_INDEX}`")))?;
     let mut chosen = elf.to_vec();
     chosen[offset as usize..][..4].copy_from_slice(&index.to_le_bytes());
     Ok(chosen)

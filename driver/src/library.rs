@@ -41,7 +41,8 @@ pub fn builtin_module(symbol: &str) -> Option<&'static str> {
         let mut by_symbol = BTreeMap::new();
         for module in modules().iter().filter(|name| name.starts_with("std.runtime.builtins.")) {
             for line in text(module).unwrap_or_default().lines() {
-                let symbol = line.split_once("@export(\"").and_then(|(_, rest)| rest.split_once('"'));
+                let symbol =
+                    line.split_once("@export(\"").and_then(|(_, rest)| rest.split_once('"'));
                 by_symbol.extend(symbol.map(|(symbol, _)| (symbol.into(), module.clone())));
             }
         }

@@ -25,10 +25,15 @@ pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".tine-").permissions(Permissions::from_mode(mode));
     // The temporary file's name would only confuse a message.
-    let mut file = builder.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => io::Error::other("its folder doesn't exist, or takes no new files"),
-        kind => kind.into(),
-    })?;
+    let mut file =
+        builder.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::NotFound => {
+                    io::Error::other("its folder doesn't exist, or takes no new files")
+                }
+                kind => kind.into(),
+            }
+        })?;
     file.as_file_mut().write_all(bytes)?;
     file.persist(&path).map(drop).map_err(|error| error.error)
 }

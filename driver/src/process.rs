@@ -46,6 +46,8 @@ pub unsafe fn forked(work: impl Fn() -> i32 + Send + Sync + 'static) -> Command 
         command.pre_exec(move || {
             // `spawn` waits for an exec, which it sees as the closing of one of these.
             (3..1024).for_each(|descriptor| _ = libc::close(descriptor));
+            // Waiting with a time limit installs a handler that uses one of them.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             libc::_exit(work())
         });
     }

@@ -102,31 +102,31 @@ fn patched<'a, 'text: 'a>(fix: &'a Fix, files: Files<'_, 'text>) -> Group<'a> {
 fn draw(diagnostic: &Diagnostic, files: Files) -> String {
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let title = level.primary_title(&diagnostic.message).id(diagnostic.code.as_str());
-    let mut first = marked(Group::with_title(title), &diagnostic.at, files);
-    let mut others = vec![];
-    for note in &diagnostic.notes {
-        match &note.at {
-            None => first = first.element(Level::NOTE.message(&note.message)),
-            Some(at) => {
-                let title = Group::with_title(Level::NOTE.secondary_title(&note.message));
-                others.push(marked(title, at, files));
-            }
-        }
-    }
+    let mut groups = vec![];
+    let mut group = marked(Group::with_title(title), &diagnostic.at, files);
     let is_new = |hint: &&String| diagnostic.fixes.iter().all(|fix| fix.title != **hint);
-    if let Some(hint) = diagnostic.hint.as_ref().filter(is_new) {
-        first = first.element(Level::HELP.message(hint));
+    let mut hint = diagnostic.hint.as_ref().filter(is_new).map(|hint| Level::HELP.message(hint));
+    // Notes keep their order, since they may be a chain of calls. The hint stays with the error.
+    for note in &diagnostic.notes {
+        group = match &note.at {
+            None => group.element(Level::NOTE.message(&note.message)),
+            Some(at) => {
+                groups.push(group.elements(hint.take()));
+                marked(Group::with_title(Level::NOTE.secondary_title(&note.message)), at, files)
+            }
+        };
     }
-    others.insert(0, first);
-    others.extend(diagnostic.fixes.iter().map(|fix| patched(fix, files)));
-    renderer().render(&others)
+    groups.push(group.elements(hint));
+    groups.extend(diagnostic.fixes.iter().map(|fix| patched(fix, files)));
+    renderer().render(&groups)
 }
 
 /// Adds the fields of a place to a JSON object.
 fn placed(mut object: Value, at: Option<&Location>, files: Files) -> Value {
     if let Some(at) = at {
         let file = files(&at.module);
-        let [start, end] = [at.bytes.start, at.bytes.end].map(|it| file.lines.position(file.text, it));
+        let [start, end] =
+            [at.bytes.start, at.bytes.end].map(|it| file.lines.position(file.text, it));
         object["file"] = file.path.into();
         object["line"] = start.line.into();
         object["column"] = start.column.into();
@@ -141,7 +141,8 @@ fn to_json(diagnostic: &Diagnostic, files: Files) -> Value {
     let notes = notes.map(|note| placed(json!({"message": note.message}), note.at.as_ref(), files));
     let fixes = diagnostic.fixes.iter().map(|fix| {
         let edits = fix.edits.iter();
-        let edits = edits.map(|it| placed(json!({"replacement": it.replacement}), Some(&it.at), files));
+        let edits =
+            edits.map(|it| placed(json!({"replacement": it.replacement}), Some(&it.at), files));
         json!({"title": fix.title, "certain": fix.certain, "edits": edits.collect::<Vec<_>>()})
     });
     let object = json!({

@@ -42,7 +42,12 @@ impl Session {
         Ok(Session::load(Sources::new(file, &target)?, target, settings, extra))
     }
 
-    pub(crate) fn load(sources: Sources, target: Target, settings: &Settings, extra: &[&str]) -> Session {
+    pub(crate) fn load(
+        sources: Sources,
+        target: Target,
+        settings: &Settings,
+        extra: &[&str],
+    ) -> Session {
         let timings = Timings::new(settings.timings);
         let facts = TargetFacts {
             arch: target.arch.name().into(),
@@ -51,12 +56,21 @@ impl Session {
             pointer_bits: target.pointer_bytes() as u32 * 8,
         };
         let evaluator = Box::new(Evaluator { pointer_bytes: target.pointer_bytes() });
-        let program =
-            timings.phase("parse", || Program::load(&sources.entry, extra, &sources, facts, evaluator));
+        let program = timings
+            .phase("parse", || Program::load(&sources.entry, extra, &sources, facts, evaluator));
         let files = program.modules().map(|name| (name.to_string(), OnceLock::new())).collect();
         let cache = if settings.no_cache { Cache::disabled() } else { Cache::open() };
         let settings = settings.clone();
-        Session { program, target, settings, sources, cache, timings, files, shown: Mutex::default() }
+        Session {
+            program,
+            target,
+            settings,
+            sources,
+            cache,
+            timings,
+            files,
+            shown: Mutex::default(),
+        }
     }
 
     /// Checks every definition outside the library, and reports what it finds.
@@ -67,6 +81,21 @@ impl Session {
     /// Instantiates all that `roots` reach, and checks the guarantees that it asks for.
     pub fn lower(&self, roots: &Roots, traps_return: bool) -> Result<Lowered> {
         self.try_lower(roots, traps_return).map_err(|diagnostics| self.fail(&diagnostics))
+    }
+
+    /// A whole program. A guarantee must hold even where nothing calls the function that gives it.
+    pub(crate) fn lower_program(&self, roots: &Roots) -> Result<Module> {
+        let module = self.lower(roots, false)?.module;
+        let mut unreached = tine_lower::every_root(&self.program);
+        unreached.retain(|&def| {
+            let attributes = self.program.attributes(def);
+            (attributes.no_heap || attributes.no_trap || attributes.no_div)
+                && !module.definitions.contains(self.program.path(def))
+        });
+        if !unreached.is_empty() {
+            self.lower(&Roots::Functions(unreached), false)?;
+        }
+        Ok(module)
     }
 
     pub(crate) fn try_lower(
@@ -85,7 +114,8 @@ impl Session {
     /// Shows those that haven't been shown. It is an error if any of them is.
     pub fn report(&self, diagnostics: &[Diagnostic]) -> Result<()> {
         let mut shown = self.shown.lock().expect("nothing panics while it is held");
-        let mut new: Vec<_> = diagnostics.iter().filter(|&it| shown.insert(it.clone())).cloned().collect();
+        let mut new: Vec<_> =
+            diagnostics.iter().filter(|&it| shown.insert(it.clone())).cloned().collect();
         drop(shown);
         new.sort_by_cached_key(|it| (it.at.module.clone(), it.at.bytes.start));
         report::show(&new, &|module| self.source_file(module), self.settings.json);

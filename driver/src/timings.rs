@@ -31,7 +31,8 @@ impl Timings {
     }
 
     fn record<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
-        self.wanted.then(|| change(&mut self.record.lock().expect("nothing panics while it is held")))
+        self.wanted
+            .then(|| change(&mut self.record.lock().expect("nothing panics while it is held")))
     }
 
     pub fn phase<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {

@@ -35,5 +35,6 @@ pub fn tine_llvm() -> Result<PathBuf> {
 
 /// A folder that goes away with its value.
 pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::TempDir::with_prefix("tine-").map_err(|error| Error::io("make a temporary folder", &error))
+    tempfile::TempDir::with_prefix("tine-")
+        .map_err(|error| Error::io("make a temporary folder", &error))
 }

@@ -21,7 +21,9 @@ fn hello_is_small_static_and_makes_few_calls() {
 #[test]
 fn the_same_source_gives_the_same_bytes_anywhere() {
     let folder = Folder::with(&[("a/main.tine", crate::TRAPS), ("b c/é/main.tine", crate::TRAPS)]);
-    for flags in [&[][..], &["--release"], &["--target", "riscv64-linux"], &["--target", "thumbv7em-mps2"]] {
+    for flags in
+        [&[][..], &["--release"], &["--target", "riscv64-linux"], &["--target", "thumbv7em-mps2"]]
+    {
         let build = |args: &[&str]| folder.tine(&[&["build"], args, flags].concat()).prints("");
         build(&["a/main.tine", "-o", "one", "-j", "1", "--no-cache"]);
         build(&["b c/é/main.tine", "-o", "b c/t w o"]);
@@ -41,17 +43,25 @@ fn other_forms() {
     assert!(emit(&["ir"]).contains("tine_start"));
     assert!(emit(&["llvm"]).contains("define "));
     assert!(emit(&["asm"]).contains("tine_start:"));
-    folder.tine(&["build", "main.tine", "--emit", "ir", "--after", "nothing"]).says(2, "It has lower, ");
+    folder
+        .tine(&["build", "main.tine", "--emit", "ir", "--after", "nothing"])
+        .says(2, "It has lower, ");
     folder.tine(&["build", "main.tine", "--emit", "hex"]).says(2, "need a board");
 
     // An object lacks nothing, so any linker can finish it.
     for flags in [&["obj"][..], &["obj", "--release"]] {
         emit(flags);
-        assert_eq!(object::File::parse(&*folder.read("main.o")).unwrap().kind(), ObjectKind::Relocatable);
+        assert_eq!(
+            object::File::parse(&*folder.read("main.o")).unwrap().kind(),
+            ObjectKind::Relocatable
+        );
         folder.shell("ld -o linked main.o && ./linked").prints("hello\n");
     }
     emit(&["obj", "--target", "aarch64-linux"]);
-    assert_eq!(object::File::parse(&*folder.read("main.o")).unwrap().architecture(), Architecture::Aarch64);
+    assert_eq!(
+        object::File::parse(&*folder.read("main.o")).unwrap().architecture(),
+        Architecture::Aarch64
+    );
 }
 
 #[test]
@@ -63,20 +73,27 @@ fn bad_inputs() {
         folder.tine(&[command, "folder.tine"]).says(1, "`folder.tine` is a folder");
         folder.tine(&[command, "latin.tine"]).says(1, "`latin.tine` is not UTF-8: line 2");
     }
-    folder.tine(&["check", "uses.tine"]).says(1, "`latin.tine` is not UTF-8").says(1, "uses.tine:1:");
+    folder
+        .tine(&["check", "uses.tine"])
+        .says(1, "`latin.tine` is not UTF-8")
+        .says(1, "uses.tine:1:");
 }
 
 #[test]
 fn bad_outputs() {
     let main = "use words\n\nfn main() ! log = log(words.HELLO)\n";
     let words = "pub const HELLO: Str = \"hello\"\n";
-    let folder = Folder::with(&[("main.tine", main), ("words.tine", words), ("bare", HELLO), ("dir/x", "")]);
+    let folder =
+        Folder::with(&[("main.tine", main), ("words.tine", words), ("bare", HELLO), ("dir/x", "")]);
     std::os::unix::fs::symlink("words.tine", folder.path().join("link")).unwrap();
     for output in ["main.tine", "./dir/../words.tine", "link"] {
         folder.tine(&["build", "main.tine", "-o", output]).says(2, "which is an input");
     }
     folder.tine(&["build", "bare"]).says(2, "which is an input");
-    assert_eq!([folder.read("main.tine"), folder.read("words.tine")], [main.as_bytes(), words.as_bytes()]);
+    assert_eq!(
+        [folder.read("main.tine"), folder.read("words.tine")],
+        [main.as_bytes(), words.as_bytes()]
+    );
 
     folder.tine(&["build", "main.tine", "-o", "dir"]).says(1, "`dir`: it is a folder");
     folder.tine(&["build", "main.tine", "-o", "absent/out"]).says(1, "can't write `absent/out`");
@@ -112,8 +129,10 @@ fn wrong_command_lines() {
 #[test]
 fn a_missing_tool_names_its_package() {
     let folder = Folder::with(&[("main.tine", HELLO)]);
-    folder.shell("PATH=/none \"$TINE\" run main.tine").prints("hello\n");
-    folder.shell("PATH=/none \"$TINE\" run main.tine --target riscv64-linux").says(1, "apt-get install qemu-user");
+    folder.shell("PATH=/none TMPDIR=/none \"$TINE\" run main.tine").prints("hello\n");
+    folder
+        .shell("PATH=/none \"$TINE\" run main.tine --target riscv64-linux")
+        .says(1, "apt-get install qemu-user");
 }
 
 #[test]

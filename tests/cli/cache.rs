@@ -21,9 +21,15 @@ fn moving_lines_recompiles_nothing_and_traps_follow() {
     for (flags, kind) in [(&[][..], "functions"), (&["--release"], "units")] {
         let folder = Folder::with(&[("main.tine", TRAPS)]);
         let run = || folder.tine(&[&["run", "main.tine", "--timings"], flags].concat());
-        assert!(work(run().says(70, "division by zero at main.tine:1:"), kind).contains(", 0 from the cache"));
+        assert!(
+            work(run().says(70, "division by zero at main.tine:1:"), kind)
+                .contains(", 0 from the cache")
+        );
         folder.write("main.tine", format!("// A new line.\n\nfn unused() -> U8 = 1\n{TRAPS}"));
-        assert!(work(run().says(70, "division by zero at main.tine:4:"), kind).starts_with("0 compiled"));
+        assert!(
+            work(run().says(70, "division by zero at main.tine:4:"), kind)
+                .starts_with("0 compiled")
+        );
     }
 }
 
@@ -31,7 +37,9 @@ fn moving_lines_recompiles_nothing_and_traps_follow() {
 fn an_edit_recompiles_what_it_changes() {
     let main = "use sums\n\nfn main() ! log = log(\"{sums.total(10)}\")\n";
     let sums = |step| format!("@no_inline\npub fn total(n: Int) -> Int = n * {step}\n");
-    for (flags, kind, redone) in [(&[][..], "functions", "sums.total"), (&["--release"], "units", "sums")] {
+    for (flags, kind, redone) in
+        [(&[][..], "functions", "sums.total"), (&["--release"], "units", "sums")]
+    {
         let folder = Folder::with(&[("main.tine", main), ("sums.tine", &sums(3))]);
         let run = || folder.tine(&[&["run", "main.tine", "--timings"], flags].concat());
         assert_eq!(run().stdout, "30\n");
@@ -61,8 +69,11 @@ fn a_changed_layout_reaches_code_whose_text_is_the_same() {
 fn a_damaged_pack_is_a_miss() {
     let folder = Folder::with(&[("main.tine", HELLO)]);
     folder.tine(&["run", "main.tine"]).prints("hello\n");
-    let damages: [fn(&mut Vec<u8>); 3] =
-        [|bytes| *bytes.last_mut().unwrap() ^= 1, |bytes| bytes.truncate(bytes.len() / 2), Vec::clear];
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| *bytes.last_mut().unwrap() ^= 1,
+        |bytes| bytes.truncate(bytes.len() / 2),
+        Vec::clear,
+    ];
     for damage in damages {
         for path in packs(&folder) {
             let mut bytes = fs::read(&path).unwrap();

@@ -15,7 +15,10 @@ fn rendering() {
     let one = |source| rendered(&[("main.tine", source)]);
     insta::assert_snapshot!("missing_effect", one("fn greet() = log(\"hi\")\n"));
     insta::assert_snapshot!("misspelt_name", one("fn double(count: Int) -> Int = 2 * cuont\n"));
-    insta::assert_snapshot!("other_languages", one("fn both(a: Bool, b: Bool) -> Bool\n= do\n  let c = a && b\n  c\n"));
+    insta::assert_snapshot!(
+        "other_languages",
+        one("fn both(a: Bool, b: Bool) -> Bool\n= do\n  let c = a && b\n  c\n")
+    );
     insta::assert_snapshot!("end_of_file", one("\u{feff}fn main() =\r\n"));
     insta::assert_snapshot!(
         "two_files",
@@ -26,7 +29,9 @@ fn rendering() {
     );
     insta::assert_snapshot!(
         "broken_guarantee",
-        one("fn items() -> List[Int] = List.filled(3, 0)\n\n@no_heap\nfn count() -> Int = items().len\n")
+        one(
+            "fn items() -> List[Int] = List.filled(3, 0)\n\n@no_heap\nfn count() -> Int = items().len\n"
+        )
     );
 }
 
@@ -34,7 +39,9 @@ fn rendering() {
 fn colour_only_on_a_terminal() {
     let folder = Folder::with(&[("main.tine", "fn main() = nothing\n")]);
     let on_terminal = |variables| {
-        let line = format!("env -u NO_COLOR TERM=xterm {variables} script -qec '\"$TINE\" check main.tine' /dev/null");
+        let line = format!(
+            "env -u NO_COLOR TERM=xterm {variables} script -qec '\"$TINE\" check main.tine' /dev/null"
+        );
         folder.shell(&line).stdout
     };
     assert!(on_terminal("").contains('\x1b'));
@@ -45,10 +52,14 @@ fn colour_only_on_a_terminal() {
 
 #[test]
 fn json_counts_characters() {
-    let folder = Folder::with(&[("main.tine", "\u{feff}fn pair(total: Int) -> (Str, Int) =\r\n\t(\"é🙂\", totl)\r\n")]);
+    let folder = Folder::with(&[(
+        "main.tine",
+        "\u{feff}fn pair(total: Int) -> (Str, Int) =\r\n\t(\"é🙂\", totl)\r\n",
+    )]);
     let found = folder.tine(&["check", "main.tine", "--json"]).diagnostics().unwrap();
     let [only] = &found[..] else { panic!("{found:?}") };
-    let fields = ["severity", "file", "line", "column", "end_line", "end_column"].map(|key| &only[key]);
+    let fields =
+        ["severity", "file", "line", "column", "end_line", "end_column"].map(|key| &only[key]);
     assert_eq!(json!(fields), json!(["error", "main.tine", 2, 9, 2, 13]));
     assert!(only["code"].is_string() && only["message"].is_string() && only["notes"].is_array());
     assert_eq!(only["fixes"][0]["edits"][0]["replacement"], "total");
@@ -58,15 +69,23 @@ fn json_counts_characters() {
 fn fix_goes_on_until_nothing_is_left() {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let main = |inner, outer, and| {
-        windows(&format!("use other\n\nfn inner(){inner} = log(\"{{other.yes() {and} true}}\")\n\nfn main(){outer} = inner()\n"))
+        windows(&format!(
+            "use other\n\nfn inner(){inner} = log(\"{{other.yes() {and} true}}\")\n\nfn main(){outer} = inner()\n"
+        ))
     };
     let other = "pub fn yes() -> Bool = true || false\n";
     let folder = Folder::with(&[("main.tine", &main("", "", "&&")), ("other.tine", other)]);
     let path = folder.path().join("main.tine");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o660)).unwrap();
 
-    folder.tine(&["check", "main.tine", "--fix"]).says(0, "fixed main.tine").says(0, "fixed other.tine");
-    assert_eq!(String::from_utf8(folder.read("main.tine")).unwrap(), main(" ! log", " ! log", "and"));
+    folder
+        .tine(&["check", "main.tine", "--fix"])
+        .says(0, "fixed main.tine")
+        .says(0, "fixed other.tine");
+    assert_eq!(
+        String::from_utf8(folder.read("main.tine")).unwrap(),
+        main(" ! log", " ! log", "and")
+    );
     assert_eq!(folder.read("other.tine"), other.replace("||", "or").as_bytes());
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o660);
     folder.tine(&["check", "main.tine", "--fix"]).prints("");
@@ -85,7 +104,10 @@ fn every_code_can_be_explained() {
     let folder = Folder::new();
     for code in Code::ALL.iter().map(|code| code.as_str()) {
         let ran = folder.tine(&["explain", &code.to_lowercase()]);
-        assert!(ran.stdout.starts_with(&format!("{code}: ")) && !ran.stdout.contains("\n## "), "{code}: {ran:?}");
+        assert!(
+            ran.stdout.starts_with(&format!("{code}: ")) && !ran.stdout.contains("\n## "),
+            "{code}: {ran:?}"
+        );
     }
     folder.tine(&["explain", "E9999"]).says(2, "E9999");
 }

@@ -10,15 +10,25 @@ fn lost_output_is_never_success() {
     let folder = Folder::with(&[("hello.tine", HELLO), ("counts.tine", COUNTS)]);
     for flags in HOST_TIERS.map(|flags| flags.join(" ")) {
         let run = |rest| folder.shell(&format!("\"$TINE\" run {flags} {rest}"));
-        run("hello.tine > /dev/full").is(1, "", "error: can't write to standard output: no space left on device\n");
+        run("hello.tine > /dev/full").is(
+            1,
+            "",
+            "error: can't write to standard output: no space left on device\n",
+        );
         let piped = format!("(\"$TINE\" run {flags} counts.tine; echo $? >&2) | head -1");
         folder.shell(&piped).is(0, "0\n", "141\n");
     }
     folder.tine(&["build", "counts.tine"]).prints("");
-    folder.shell("trap '' PIPE; (./counts; echo $? >&2) | head -1").is(0, "0\n", "error: can't write to standard output\n1\n");
+    folder.shell("trap '' PIPE; (./counts; echo $? >&2) | head -1").is(
+        0,
+        "0\n",
+        "error: can't write to standard output\n1\n",
+    );
     folder.shell("./counts >&-").says(1, "can't write to standard output");
     // Only the last flush fails: the limit is in blocks of 512 bytes, and the output has 288,890.
-    folder.shell("trap '' XFSZ; ulimit -f 564; ./counts > file").says(1, "can't write to standard output");
+    folder
+        .shell("trap '' XFSZ; ulimit -f 564; ./counts > file")
+        .says(1, "can't write to standard output");
 }
 
 #[test]
@@ -46,7 +56,9 @@ fn main() ! log, io, fail[io.IoError]
 ";
     let folder = Folder::with(&[("main.tine", source)]);
     let answerer = "for n in 1 2 3 4; do read -r question; echo $question$n; done";
-    let line = format!("mkfifo answers; \"$TINE\" run main.tine --timeout 60 < answers | ({answerer}) > answers");
+    let line = format!(
+        "mkfifo answers; \"$TINE\" run main.tine --timeout 60 < answers | ({answerer}) > answers"
+    );
     folder.shell(&line).is(0, "", "?1\n?2\n?3\n?4\n");
 }
 
@@ -63,7 +75,8 @@ fn main() ! log, io, fail[io.IoError]
   io.write_bytes(io.read_all())
 ";
     let folder = Folder::with(&[("main.tine", source)]);
-    let bytes: Vec<u8> = (0..300_000u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 24) as u8).collect();
+    let bytes: Vec<u8> =
+        (0..300_000u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 24) as u8).collect();
     folder.write("in", &bytes);
     folder.shell("cat in | \"$TINE\" run main.tine | cat > out").prints("");
     assert!(folder.read("out") == bytes);
@@ -82,7 +95,9 @@ fn main() ! log, env
 ";
     let folder = Folder::with(&[("main.tine", source)]);
     for flags in ["", "--interp", "--native", "--target aarch64-linux"] {
-        let line = format!("GREETING='a=b c' \"$TINE\" run main.tine {flags} -- 'x y' '' --help \"$(printf 'é\\377')\"");
+        let line = format!(
+            "GREETING='a=b c' \"$TINE\" run main.tine {flags} -- 'x y' '' --help \"$(printf 'é\\377')\""
+        );
         folder.shell(&line).prints("[x y]\n[]\n[--help]\n[é\u{fffd}]\nmain.tine a=b c true\n");
     }
 }
@@ -120,9 +135,16 @@ fn main() -> Int ! log
   deeper(0)
 ";
     let folder = Folder::with(&[("main.tine", source)]);
-    for flags in [&[][..], &["--native"], &["--release"], &["--target", "aarch64-linux"], &["--target", "riscv64-linux"]] {
+    for flags in [
+        &[][..],
+        &["--native"],
+        &["--release"],
+        &["--target", "aarch64-linux"],
+        &["--target", "riscv64-linux"],
+    ] {
         let ran = folder.tine(&[&["run", "main.tine"], flags].concat());
-        ran.compare(70, "one\ntwo\n", "trap: stack overflow\n").unwrap_or_else(|problem| panic!("{flags:?}: {problem}"));
+        ran.compare(70, "one\ntwo\n", "trap: stack overflow\n")
+            .unwrap_or_else(|problem| panic!("{flags:?}: {problem}"));
     }
 }
 

@@ -47,13 +47,19 @@ test apart_one ... ok
 test apart_two ... ok
 3 passed, 2 failed
 ";
-    let others: [&[&str]; 4] =
-        [&["--O3"], &["--target", "aarch64-linux"], &["--target", "thumbv7em-mps2"], &["--target", "riscv64-qemu"]];
+    let others: [&[&str]; 4] = [
+        &["--O3"],
+        &["--target", "aarch64-linux"],
+        &["--target", "thumbv7em-mps2"],
+        &["--target", "riscv64-qemu"],
+    ];
     for flags in HOST_TIERS.into_iter().chain(others) {
         let ran = folder.tine(&[&["test", "main.tine"], flags].concat());
         ran.compare(1, report, "").unwrap_or_else(|problem| panic!("{flags:?}: {problem}"));
     }
-    folder.tine(&["test", "main.tine", "_two"]).prints("test apart_two ... ok\n1 passed, 0 failed\n");
+    folder
+        .tine(&["test", "main.tine", "_two"])
+        .prints("test apart_two ... ok\n1 passed, 0 failed\n");
     folder.tine(&["test", "main.tine", "absent"]).prints("0 passed, 0 failed\n");
 }
 
@@ -61,16 +67,22 @@ test apart_two ... ok
 fn a_timeout_gives_124() {
     let folder = Folder::with(&[("main.tine", &format!("{SPINS}\ntest spins = main()\n"))]);
     for flags in HOST_TIERS {
-        folder.tine(&[&["run", "main.tine", "--timeout", "0.2"], flags].concat()).says(124, "timed out");
+        folder
+            .tine(&[&["run", "main.tine", "--timeout", "0.2"], flags].concat())
+            .says(124, "timed out");
         let ran = folder.tine(&[&["test", "main.tine", "--timeout", "0.2"], flags].concat());
-        assert!(ran.says(124, "").stdout.starts_with("test spins ... FAILED (timed out)\n"), "{ran:?}");
+        assert!(
+            ran.says(124, "").stdout.starts_with("test spins ... FAILED (timed out)\n"),
+            "{ran:?}"
+        );
     }
 }
 
 #[test]
 fn no_child_outlives_the_compiler() {
     let folder = Folder::with(&[("main.tine", SPINS)]);
-    let mut tine = folder.command(TINE).args(["run", "main.tine"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut tine =
+        folder.command(TINE).args(["run", "main.tine"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(tine.stdout.take().unwrap());
     let mut first = String::new();
     output.read_line(&mut first).unwrap();
@@ -91,7 +103,11 @@ fn line_endings_and_tabs_move_no_trap() {
     let windows = TRAPS.replace('\n', "\r\n").replace("  ", "\t").replace("Int = ", "Int\t=\t");
     folder.write("in a folder/main.tine", format!("\u{feff}{windows}"));
     for flags in HOST_TIERS {
-        folder.tine(&[&["run", "in a folder/main.tine"], flags].concat()).is(70, "before\n", &plain.stderr);
+        folder.tine(&[&["run", "in a folder/main.tine"], flags].concat()).is(
+            70,
+            "before\n",
+            &plain.stderr,
+        );
     }
 }
 
@@ -117,10 +133,16 @@ fn main() ! log = log(\"{same(21)}\")
 ";
     let folder = Folder::with(&[("main.tine", source)]);
     for flags in [&[][..], &["--native"], &["--target", "riscv64-linux"]] {
-        assert_eq!(folder.tine(&[&["run", "main.tine"], flags].concat()).says(0, "warning[W0820]").stdout, "42\n");
+        assert_eq!(
+            folder.tine(&[&["run", "main.tine"], flags].concat()).says(0, "warning[W0820]").stdout,
+            "42\n"
+        );
     }
     folder.tine(&["run", "main.tine", "--quiet"]).prints("42\n");
-    folder.tine(&["run", "main.tine", "--strict-native"]).says(1, "error[E0820]").says(1, "main.tine:6:");
+    folder
+        .tine(&["run", "main.tine", "--strict-native"])
+        .says(1, "error[E0820]")
+        .says(1, "main.tine:6:");
     folder.shell("TINE_STRICT_NATIVE=1 \"$TINE\" run main.tine").says(1, "error[E0820]");
     folder.shell("TINE_STRICT_NATIVE=0 \"$TINE\" run main.tine --quiet").prints("42\n");
     folder.tine(&["run", "main.tine", "--strict-native", "--backend", "llvm"]).prints("42\n");
@@ -129,7 +151,9 @@ fn main() ! log = log(\"{same(21)}\")
 #[test]
 fn either_back_end_at_either_level() {
     let folder = Folder::with(&[("main.tine", HELLO)]);
-    let run = |flags: &[&str]| folder.tine(&[&["run", "main.tine", "--timings", "--backend"], flags].concat());
+    let run = |flags: &[&str]| {
+        folder.tine(&[&["run", "main.tine", "--timings", "--backend"], flags].concat())
+    };
     assert_eq!(run(&["llvm"]).says(0, "\nLLVM ").stdout, "hello\n");
     assert_eq!(run(&["cranelift", "--release"]).says(0, "\nCranelift ").stdout, "hello\n");
 }
@@ -150,6 +174,23 @@ fn main() -> Int ! log, ffi
     for flags in [&[][..], &["--native"], &["--release"]] {
         folder.tine(&[&["run", "main.tine"], flags].concat()).is(3, "2.0\nc", "");
     }
+    folder.tine(&["run", "main.tine", "--target", "riscv64-linux"]).says(1, "error[E0700]");
     folder.write("main.tine", source.replace("cbrt", "no_such_function"));
     folder.tine(&["run", "main.tine"]).says(1, "no_such_function");
+}
+
+#[test]
+fn a_guarantee_holds_even_if_nothing_calls_it() {
+    let source = format!("{HELLO}\n@no_heap\nfn unused() -> Int = List.filled(3, 0).len\n");
+    Folder::with(&[("main.tine", &source)]).tine(&["run", "main.tine"]).says(1, "`@no_heap`");
+}
+
+#[test]
+fn tests_may_run_children_under_a_time_limit() {
+    let source = "use std.proc\n\ntest one = proc.run(\"true\", []).succeeded\n\ntest two = proc.run(\"true\", []).succeeded\n";
+    let folder = Folder::with(&[("main.tine", source)]);
+    for flags in HOST_TIERS {
+        let ran = folder.tine(&[&["test", "main.tine", "--timeout", "100"], flags].concat());
+        ran.prints("test one ... ok\ntest two ... ok\n2 passed, 0 failed\n");
+    }
 }

@@ -101,7 +101,8 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
     stdin.rewind().unwrap();
     command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
     let program = command.get_program().to_owned();
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("can't start {program:?}: {error}"));
+    let mut child =
+        command.spawn().unwrap_or_else(|error| panic!("can't start {program:?}: {error}"));
     let ended = child.wait_timeout(TIME_LIMIT).unwrap();
     let text = |mut file: File| {
         let mut bytes = vec![];
@@ -112,7 +113,11 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
         child.kill().and_then(|()| child.wait()).unwrap();
     }
     let note = if ended.is_none() { "\n(ended by the test's time limit)\n" } else { "" };
-    Ran { status: ended.and_then(|it| it.code()), stdout: text(stdout), stderr: text(stderr) + note }
+    Ran {
+        status: ended.and_then(|it| it.code()),
+        stdout: text(stdout),
+        stderr: text(stderr) + note,
+    }
 }
 
 impl Ran {
@@ -125,7 +130,10 @@ impl Ran {
         if self.stdout != stdout {
             let same = self.stdout.lines().zip(stdout.lines()).take_while(|(a, b)| a == b).count();
             let [found, wanted] = [&self.stdout, stdout].map(|text| text.lines().nth(same));
-            report += &format!("line {} of the output is\n  {found:?}\nand should be\n  {wanted:?}\n", same + 1);
+            report += &format!(
+                "line {} of the output is\n  {found:?}\nand should be\n  {wanted:?}\n",
+                same + 1
+            );
         }
         if self.stderr != stderr {
             report += &format!("standard error is\n{}\nand should be {stderr:?}\n", self.stderr);
@@ -147,7 +155,10 @@ impl Ran {
     /// It ended with this status, and standard error has this in it.
     #[track_caller]
     pub fn says(&self, status: i32, part: &str) -> &Ran {
-        assert!(self.status == Some(status) && self.stderr.contains(part), "wanted {status} and {part:?}: {self:#?}");
+        assert!(
+            self.status == Some(status) && self.stderr.contains(part),
+            "wanted {status} and {part:?}: {self:#?}"
+        );
         self
     }
 
@@ -156,7 +167,8 @@ impl Ran {
         if !matches!(self.status, Some(0 | 1)) || !self.stderr.is_empty() {
             return Err(format!("`check` ended with {:?}:\n{}", self.status, self.stderr));
         }
-        let found: Result<Vec<serde_json::Value>, _> = self.stdout.lines().map(serde_json::from_str).collect();
+        let found: Result<Vec<serde_json::Value>, _> =
+            self.stdout.lines().map(serde_json::from_str).collect();
         let found = found.map_err(|error| format!("{error} in {}", self.stdout))?;
         if found.iter().any(|it| it["severity"] == "error") != (self.status == Some(1)) {
             return Err(format!("the status {:?} doesn't fit {}", self.status, self.stdout));

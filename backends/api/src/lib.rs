@@ -53,7 +53,9 @@ pub enum Emit {
     /// As text, after optimisation.
     LlvmIr,
     /// For an architecture such as `sm_75`.
-    Ptx { architecture: String },
+    Ptx {
+        architecture: String,
+    },
     SpirV,
 }
 

@@ -60,7 +60,8 @@ pub fn compile_pieces(
             || (Context::new(), FunctionBuilderContext::new()),
             |(context, scratch), (_, function)| {
                 context.clear();
-                let names = translate(module, function, request, &*isa, &mut context.func, scratch)?;
+                let names =
+                    translate(module, function, request, &*isa, &mut context.func, scratch)?;
                 let mut fingerprint = Recorder(vec![]);
                 (&context.func.stencil, &names).hash(&mut fingerprint);
                 cache.code(function, &fingerprint.0, &mut || {

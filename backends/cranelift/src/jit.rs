@@ -93,7 +93,9 @@ fn relocate(bytes: &mut [u8], address: u64, what: &Relocation, target: u64) -> R
             })?;
             field[..4].copy_from_slice(&distance.to_le_bytes());
         }
-        kind => return Err(Error::Internal(format!("relocation {kind} can't be applied in memory"))),
+        kind => {
+            return Err(Error::Internal(format!("relocation {kind} can't be applied in memory")));
+        }
     }
     Ok(())
 }

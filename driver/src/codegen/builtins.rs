@@ -14,14 +14,26 @@ use tine_lower::Roots;
 
 impl Session {
     /// The builtins that `program` needs, and those that they need in turn.
-    pub(super) fn builtins(&self, program: &Parts, request: &Request, backend: BackendName) -> Result<Parts> {
-        let is_other = |name: &String| name.starts_with(SITE_PREFIX) || stubs::named(name, self.target.arch).is_some();
+    pub(super) fn builtins(
+        &self,
+        program: &Parts,
+        request: &Request,
+        backend: BackendName,
+    ) -> Result<Parts> {
+        let is_other = |name: &String| {
+            name.starts_with(SITE_PREFIX) || stubs::named(name, self.target.arch).is_some()
+        };
         let mut missing = program.undefined()?;
         missing.retain(|name| !is_other(name));
         if missing.is_empty() {
             return Ok(Parts::default());
         }
-        let own: Vec<_> = self.program.exports().into_iter().map(|def| &self.program.attributes(def).export).collect();
+        let own: Vec<_> = self
+            .program
+            .exports()
+            .into_iter()
+            .map(|def| &self.program.attributes(def).export)
+            .collect();
         let request = Request { self_contained: true, defines_builtins: true, ..request.clone() };
         let llvm = (backend == BackendName::Llvm).then(llvm_identity).transpose()?;
         let inputs = cache::encode(&(&missing, own, library::fingerprint(), llvm));
@@ -35,7 +47,9 @@ impl Session {
                     return Ok(parts);
                 }
                 if let Some(name) = missing.intersection(&wanted).next() {
-                    return Err(Error::Internal(format!("the builtin `{name}` compiled to nothing")));
+                    return Err(Error::Internal(format!(
+                        "the builtin `{name}` compiled to nothing"
+                    )));
                 }
                 wanted.append(&mut missing);
                 parts = self.compile_builtins(&wanted, &request, backend)?;
@@ -45,13 +59,27 @@ impl Session {
         Ok(parts)
     }
 
-    fn compile_builtins(&self, symbols: &BTreeSet<String>, request: &Request, backend: BackendName) -> Result<Parts> {
-        let modules: BTreeSet<_> = symbols.iter().filter_map(|name| library::builtin_module(name)).collect();
+    fn compile_builtins(
+        &self,
+        symbols: &BTreeSet<String>,
+        request: &Request,
+        backend: BackendName,
+    ) -> Result<Parts> {
+        let modules: BTreeSet<_> =
+            symbols.iter().filter_map(|name| library::builtin_module(name)).collect();
         let sources = Sources::with_text(Path::new("builtins.tine"), "".into(), &self.target);
         let settings = Settings { no_cache: true, ..Settings::default() };
-        let session = Session::load(sources, self.target.clone(), &settings, &Vec::from_iter(modules));
+        let session =
+            Session::load(sources, self.target.clone(), &settings, &Vec::from_iter(modules));
         let mut roots = session.program.exports();
-        roots.retain(|&def| session.program.attributes(def).export.as_ref().is_some_and(|name| symbols.contains(name)));
+        roots.retain(|&def| {
+            session
+                .program
+                .attributes(def)
+                .export
+                .as_ref()
+                .is_some_and(|name| symbols.contains(name))
+        });
         let mut module = session.lower(&Roots::Functions(roots), true)?.module;
         isolate(&mut module, symbols);
         let options = self.pass_options(&module, request.level, backend);
@@ -64,8 +92,12 @@ impl Session {
         if let Some((_, error)) = compiled.unsupported.into_iter().next() {
             return Err(session.backend_error(&module, error));
         }
-        match compiled.pieces.iter().find(|piece| symbols.contains(&piece.name) && piece.references().any(|name| name == piece.name)) {
-            Some(piece) => Err(Error::Internal(format!("`{}` compiled into a call of itself", piece.name))),
+        match compiled.pieces.iter().find(|piece| {
+            symbols.contains(&piece.name) && piece.references().any(|name| name == piece.name)
+        }) {
+            Some(piece) => {
+                Err(Error::Internal(format!("`{}` compiled into a call of itself", piece.name)))
+            }
             None => Ok(Parts { pieces: compiled.pieces, objects: vec![] }),
         }
     }

@@ -27,7 +27,8 @@ impl CodeCache for Packs<'_> {
         compile: &mut dyn FnMut() -> std::result::Result<Code, Error>,
     ) -> std::result::Result<Code, Error> {
         let source = self.session.module_of(self.module, function).unwrap_or(NO_MODULE);
-        let (code, made) = self.session.cache.get_or_make(&self.by_source[source], fingerprint, compile)?;
+        let (code, made) =
+            self.session.cache.get_or_make(&self.by_source[source], fingerprint, compile)?;
         self.session.timings.count("functions", &function.name, made);
         Ok(code)
     }
@@ -36,7 +37,8 @@ impl CodeCache for Packs<'_> {
 impl Session {
     pub(super) fn cranelift(&self, module: &Verified, request: &Request) -> Result<Parts> {
         let sources = self.program.modules().chain([NO_MODULE]);
-        let by_source = sources.map(|name| (name, self.pack(name, request, BackendName::Cranelift)));
+        let by_source =
+            sources.map(|name| (name, self.pack(name, request, BackendName::Cranelift)));
         let packs = Packs { session: self, module, by_source: by_source.collect() };
         let compiled = self.timings.phase("Cranelift", || compile_pieces(module, request, &packs));
         let compiled = compiled.map_err(|error| self.backend_error(module, error))?;
@@ -46,7 +48,12 @@ impl Session {
         }
 
         let (functions, errors): (Vec<_>, Vec<_>) = compiled.unsupported.into_iter().unzip();
-        self.report(&errors.iter().filter_map(|error| self.fallback_notice(module, error)).collect::<Vec<_>>())?;
+        self.report(
+            &errors
+                .iter()
+                .filter_map(|error| self.fallback_notice(module, error))
+                .collect::<Vec<_>>(),
+        )?;
         let rest = tine_ir::verify(extract(module, &functions, &[]))?;
         let request = Request { self_contained: false, ..request.clone() };
         parts.objects.push(self.timings.phase("LLVM", || self.llvm(&rest, &request))?);
@@ -59,9 +66,12 @@ impl Session {
         let message = format!("Cranelift can't compile `{function}`, which has {what}");
         if self.settings.strict_native {
             let hint = "build with `--backend llvm` or `--release`, or without `--strict-native`";
-            return Some(Diagnostic::new(diagnostic::Code::NotForCranelift, message, at).hint(hint));
+            return Some(
+                Diagnostic::new(diagnostic::Code::NotForCranelift, message, at).hint(hint),
+            );
         }
         let hint = "LLVM compiles it instead, which takes longer; `--quiet` hides this warning";
-        (!self.settings.quiet).then(|| Diagnostic::new(diagnostic::Code::CompiledByLlvm, message, at).hint(hint))
+        (!self.settings.quiet)
+            .then(|| Diagnostic::new(diagnostic::Code::CompiledByLlvm, message, at).hint(hint))
     }
 }

@@ -15,12 +15,17 @@ impl Session {
     }
 
     /// An object for each source module, so that an edit redoes only those that it changes.
-    pub(super) fn llvm_by_unit(&self, module: &Verified, request: &Request) -> Result<Vec<Vec<u8>>> {
+    pub(super) fn llvm_by_unit(
+        &self,
+        module: &Verified,
+        request: &Request,
+    ) -> Result<Vec<Vec<u8>>> {
         let units = units::split(module, &self.sources.entry, |function| {
             self.module_of(module, function).filter(|name| !name.starts_with("std."))
         });
         let request = Request { self_contained: units.len() == 1, ..request.clone() };
-        let compile = |(name, unit): (&str, Module)| self.llvm_unit(name, &tine_ir::verify(unit)?, &request);
+        let compile =
+            |(name, unit): (&str, Module)| self.llvm_unit(name, &tine_ir::verify(unit)?, &request);
         units.into_par_iter().map(compile).collect::<Vec<_>>().into_iter().collect()
     }
 
@@ -29,7 +34,9 @@ impl Session {
         let inputs = [llvm_identity()?.as_slice(), &job].concat();
         let pack = self.pack(name, request, BackendName::Llvm);
         let (bytes, made) = self.cache.get_or_make(&pack, &inputs, || {
-            run(&job)?.map(|artifact| artifact.bytes).map_err(|error| self.backend_error(module, error))
+            run(&job)?
+                .map(|artifact| artifact.bytes)
+                .map_err(|error| self.backend_error(module, error))
         })?;
         self.timings.count("units", name, made);
         Ok(bytes)
@@ -49,6 +56,9 @@ fn run(job: &[u8]) -> Result<std::result::Result<Artifact, tine_backend::Error>>
     if said.contains("error while loading shared libraries") {
         return Err(tools::missing("libLLVM", "libllvm22"));
     }
-    let answer = output.status.success().then(|| postcard::from_bytes(&output.stdout).ok()).flatten();
-    answer.ok_or_else(|| Error::Internal(format!("`tine-llvm` gave no answer ({})\n{}", output.status, said.trim())))
+    let answer =
+        output.status.success().then(|| postcard::from_bytes(&output.stdout).ok()).flatten();
+    answer.ok_or_else(|| {
+        Error::Internal(format!("`tine-llvm` gave no answer ({})\n{}", output.status, said.trim()))
+    })
 }

@@ -83,20 +83,33 @@ impl Session {
         self.settings.backend_for(&self.target)
     }
 
-    pub(crate) fn pass_options(&self, module: &Module, level: Level, backend: BackendName) -> tine_opt::Options {
+    pub(crate) fn pass_options(
+        &self,
+        module: &Module,
+        level: Level,
+        backend: BackendName,
+    ) -> tine_opt::Options {
         let quick = level == Level::Quick;
-        let mut options =
-            tine_opt::Options::new(if quick { Destination::QuickCpu } else { Destination::OptimisedCpu });
+        let mut options = tine_opt::Options::new(if quick {
+            Destination::QuickCpu
+        } else {
+            Destination::OptimisedCpu
+        });
         let interrupted = |function: &Function| function.attributes.interrupt.is_some();
         options.for_size = level == Level::Size;
         options.atomic_counts = module.functions.values().any(interrupted);
-        options.expand.overflows = backend == BackendName::Cranelift && self.target.arch == Arch::Riscv64;
+        options.expand.overflows =
+            backend == BackendName::Cranelift && self.target.arch == Arch::Riscv64;
         options.expand.wide_multiply = self.target.pointer_bytes() < 8;
         options
     }
 
     /// Runs the passes that the chosen back end needs, and those that the tier asks for.
-    pub(crate) fn optimise(&self, module: Module, after_pass: &mut dyn FnMut(&str, &Module)) -> Result<Verified> {
+    pub(crate) fn optimise(
+        &self,
+        module: Module,
+        after_pass: &mut dyn FnMut(&str, &Module),
+    ) -> Result<Verified> {
         let options = self.pass_options(&module, self.request().level, self.backend());
         Ok(self.timings.phase("passes", || tine_opt::run(module, &[], &options, after_pass))?)
     }
@@ -131,7 +144,9 @@ impl Session {
         parts.append(builtins);
         let undefined = parts.undefined()?;
         if self.target.os == Os::Linux {
-            parts.pieces.extend(undefined.iter().filter_map(|name| stubs::named(name, self.target.arch)));
+            parts
+                .pieces
+                .extend(undefined.iter().filter_map(|name| stubs::named(name, self.target.arch)));
         }
         parts.pieces.extend(self.sites(&undefined));
         Ok(())
@@ -154,7 +169,9 @@ impl Session {
         use tine_backend::Error::{Internal, Rejected, Unsupported};
         let (code, site) = match &error {
             Internal(message) => return Error::Internal(message.clone()),
-            Rejected { message, site } if site.definition == 0 => return Error::Failed(message.clone()),
+            Rejected { message, site } if site.definition == 0 => {
+                return Error::Failed(message.clone());
+            }
             Rejected { site, .. } => (Code::BadAssembly, *site),
             Unsupported { site, .. } => (Code::NotBuiltYet, *site),
         };

@@ -30,7 +30,12 @@ impl Session {
             let mut bytes = vec![0; word as usize];
             bytes.extend([site.line, site.column].iter().flat_map(|number| number.to_le_bytes()));
             let relocations = vec![Relocation::address(self.target.arch, 0, &file_symbol(index))];
-            pieces.push(constant(symbol.clone(), Visibility::Hidden, word, Code { bytes, relocations }));
+            pieces.push(constant(
+                symbol.clone(),
+                Visibility::Hidden,
+                word,
+                Code { bytes, relocations },
+            ));
         }
         for (index, file) in files.into_iter().enumerate() {
             let code = Code { bytes: (file + "\0").into_bytes(), relocations: vec![] };

@@ -16,8 +16,9 @@ pub fn split<'a>(
     owner: impl Fn(&Function) -> Option<&'a str>,
 ) -> Vec<(&'a str, Module)> {
     let defined = || module.functions.iter().filter(|(_, function)| function.body.is_some());
-    let mut homes: FxHashMap<Symbol, &str> =
-        defined().filter_map(|(id, function)| Some((Symbol::Function(id), owner(function)?))).collect();
+    let mut homes: FxHashMap<Symbol, &str> = defined()
+        .filter_map(|(id, function)| Some((Symbol::Function(id), owner(function)?)))
+        .collect();
     let owned: FxHashSet<Symbol> = homes.keys().copied().collect();
     let mut pending = Vec::from_iter(homes.clone());
     while let Some((symbol, unit)) = pending.pop() {
@@ -58,7 +59,9 @@ fn each_reference(module: &Module, symbol: Symbol, visit: &mut dyn FnMut(Symbol)
                         visit(Symbol::Global(global));
                     }
                 });
-                if let InstKind::Let(_, Op::Function(id)) | InstKind::Call { callee: Callee::Direct(id), .. } = inst.kind {
+                if let InstKind::Let(_, Op::Function(id))
+                | InstKind::Call { callee: Callee::Direct(id), .. } = inst.kind
+                {
                     visit(Symbol::Function(id));
                 }
             });
@@ -69,7 +72,13 @@ fn each_reference(module: &Module, symbol: Symbol, visit: &mut dyn FnMut(Symbol)
 /// A module that defines these, and declares what they refer to. The passes have been run.
 pub fn extract(from: &Module, functions: &[FuncId], globals: &[GlobalId]) -> Module {
     let to = Module::new(from.types.pointer_bytes());
-    let mut copier = Copier { from, to, types: Default::default(), functions: Default::default(), globals: Default::default() };
+    let mut copier = Copier {
+        from,
+        to,
+        types: Default::default(),
+        functions: Default::default(),
+        globals: Default::default(),
+    };
     for &id in functions {
         let new = copier.function(id);
         let mut body = from.functions[id].body.clone().expect("a unit's functions have bodies");
@@ -103,7 +112,9 @@ impl Copier<'_> {
         }
         let mut kind = self.from.types[ty].clone();
         match &mut kind {
-            TypeKind::Ref(inner) | TypeKind::Run(inner) | TypeKind::Array(inner, _) => *inner = self.ty(*inner),
+            TypeKind::Ref(inner) | TypeKind::Run(inner) | TypeKind::Array(inner, _) => {
+                *inner = self.ty(*inner)
+            }
             TypeKind::Record { fields, .. } | TypeKind::Union(fields) => {
                 fields.iter_mut().for_each(|field| *field = self.ty(*field));
             }
@@ -177,10 +188,13 @@ impl Copier<'_> {
         });
         match &mut inst.kind {
             InstKind::Let(_, Op::Site(site)) => *site = self.site(*site),
-            InstKind::Let(_, Op::Function(id)) | InstKind::Call { callee: Callee::Direct(id), .. } => {
+            InstKind::Let(_, Op::Function(id))
+            | InstKind::Call { callee: Callee::Direct(id), .. } => {
                 *id = self.function(*id);
             }
-            InstKind::Call { callee: Callee::Indirect(_, signature), .. } => self.signature(signature),
+            InstKind::Call { callee: Callee::Indirect(_, signature), .. } => {
+                self.signature(signature)
+            }
             InstKind::Asm(asm) => {
                 for operand in &mut asm.operands {
                     if let AsmOperand::Symbol(symbol) = operand {

@@ -13,7 +13,9 @@ pub enum Form {
     /// Or a board's image.
     Executable,
     /// As a pass leaves it; without one, as the back end gets it.
-    Ir { after: Option<String> },
+    Ir {
+        after: Option<String>,
+    },
     LlvmIr,
     Assembly,
     Object,
@@ -30,7 +32,9 @@ pub fn build(file: &Path, settings: &Settings, form: &Form, output: Option<&Path
     }
     let session = Session::open(file, &settings)?;
     if matches!(form, Form::Binary | Form::IntelHex) && !session.target.is_board() {
-        return Err(Error::Usage("`--emit bin` and `--emit hex` need a board as `--target`".into()));
+        return Err(Error::Usage(
+            "`--emit bin` and `--emit hex` need a board as `--target`".into(),
+        ));
     }
     let path = output.map(PathBuf::from).or_else(|| default_path(&session, file, form));
     if let Some(path) = &path {
@@ -60,7 +64,7 @@ fn default_path(session: &Session, file: &Path, form: &Form) -> Option<PathBuf> 
 }
 
 fn make(session: &Session, form: &Form) -> Result<Vec<u8>> {
-    let module = session.lower(&Roots::Main, false)?.module;
+    let module = session.lower_program(&Roots::Main)?;
     let after = if let Form::Ir { after } = form { after.as_deref() } else { None };
     if after == Some(BEFORE_PASSES) {
         return Ok(module.to_string().into_bytes());
@@ -81,7 +85,9 @@ fn make(session: &Session, form: &Form) -> Result<Vec<u8>> {
         }),
         Form::LlvmIr => from_llvm(Emit::LlvmIr),
         Form::Assembly => from_llvm(Emit::Assembly),
-        Form::Object => link::merge(session.machine_code(&program)?.into_objects(&session.request())?),
+        Form::Object => {
+            link::merge(session.machine_code(&program)?.into_objects(&session.request())?)
+        }
         Form::Executable => linked(),
         Form::Binary => boards::flat_binary(&linked()?),
         Form::IntelHex => boards::intel_hex(&linked()?),

@@ -22,10 +22,18 @@ pub fn check_std(settings: &Settings) -> Result<()> {
     let target = find_target(settings)?;
     let mut modules = library::modules();
     // A platform is loaded under the name `std.platform`.
-    let is_platform = |name: &str| name.strip_prefix("std.platforms.").is_some_and(|rest| !rest.contains('.'));
-    modules.retain(|name| !(is_platform(name) || target.is_board() && library::needs_operating_system(name)));
+    let is_platform =
+        |name: &str| name.strip_prefix("std.platforms.").is_some_and(|rest| !rest.contains('.'));
+    modules.retain(|name| {
+        !(is_platform(name) || target.is_board() && library::needs_operating_system(name))
+    });
     let sources = Sources::with_text(Path::new("empty.tine"), "".into(), &target);
-    let session = Session::load(sources, target, settings, &Vec::from_iter(modules.iter().map(String::as_str)));
+    let session = Session::load(
+        sources,
+        target,
+        settings,
+        &Vec::from_iter(modules.iter().map(String::as_str)),
+    );
     let diagnostics = [session.program.check_all(), session.program.check_std()].concat();
     session.report(&diagnostics)?;
     if diagnostics.is_empty() { Ok(()) } else { Err(crate::Error::Reported) }

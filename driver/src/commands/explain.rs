@@ -12,9 +12,13 @@ pub fn explain(code: &str) -> Result<()> {
     let code = code.to_uppercase();
     let section = Pages::iter().filter_map(|path| Pages::get(&path)).find_map(|page| {
         let text = format!("\n{}", String::from_utf8_lossy(&page.data));
-        text.split("\n## ").find(|section| section.starts_with(&format!("{code}:"))).map(String::from)
+        text.split("\n## ")
+            .find(|section| section.starts_with(&format!("{code}:")))
+            .map(String::from)
     });
-    let unknown = || Error::Usage(format!("no error or warning has the code `{code}`; a code looks like E0101"));
+    let unknown = || {
+        Error::Usage(format!("no error or warning has the code `{code}`; a code looks like E0101"))
+    };
     let mut text = String::new();
     let mut in_block = false;
     for line in section.ok_or_else(unknown)?.trim_end().lines() {

@@ -37,21 +37,31 @@ pub fn fix(mut session: Session) -> Result<Session> {
         if permissions.readonly() {
             return Err(Error::Failed(format!("can't fix `{}`: it is read-only", path.display())));
         }
-        output::replace(&path, session.sources.held[&module].as_bytes(), permissions.mode()).map_err(failed)?;
+        output::replace(&path, session.sources.held[&module].as_bytes(), permissions.mode())
+            .map_err(failed)?;
         std::fs::set_permissions(&path, permissions).map_err(failed)?;
         if !session.settings.json {
-            report::say(&format!("fixed {} ({count} edit{})", path.display(), if count == 1 { "" } else { "s" }));
+            report::say(&format!(
+                "fixed {} ({count} edit{})",
+                path.display(),
+                if count == 1 { "" } else { "s" }
+            ));
         }
     }
     Ok(session)
 }
 
 /// The edits of as many certain fixes as don't touch each other, by module and in order.
-fn choose<'a>(session: &Session, diagnostics: &'a [Diagnostic]) -> BTreeMap<&'a str, Vec<&'a Edit>> {
+fn choose<'a>(
+    session: &Session,
+    diagnostics: &'a [Diagnostic],
+) -> BTreeMap<&'a str, Vec<&'a Edit>> {
     let mut chosen: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
     for fix in diagnostics.iter().filter_map(|it| it.fixes.iter().find(|fix| fix.certain)) {
         let is_free = |edit: &Edit| {
-            let apart = |other: &&Edit| other.at.bytes.end < edit.at.bytes.start || edit.at.bytes.end < other.at.bytes.start;
+            let apart = |other: &&Edit| {
+                other.at.bytes.end < edit.at.bytes.start || edit.at.bytes.end < other.at.bytes.start
+            };
             session.sources.file(&edit.at.module).is_some()
                 && chosen.get(edit.at.module.as_str()).is_none_or(|others| others.iter().all(apart))
         };
@@ -59,14 +69,17 @@ fn choose<'a>(session: &Session, diagnostics: &'a [Diagnostic]) -> BTreeMap<&'a 
             fix.edits.iter().for_each(|edit| chosen.entry(&edit.at.module).or_default().push(edit));
         }
     }
-    chosen.values_mut().for_each(|edits| edits.sort_by_key(|edit| (edit.at.bytes.start, edit.at.bytes.end)));
+    chosen
+        .values_mut()
+        .for_each(|edits| edits.sort_by_key(|edit| (edit.at.bytes.start, edit.at.bytes.end)));
     chosen
 }
 
 /// New lines end as the file's first line does.
 fn apply(text: &str, edits: &[&Edit]) -> String {
     let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    let (mut result, mut done) = (String::new(), text.len() - text.trim_start_matches('\u{feff}').len());
+    let (mut result, mut done) =
+        (String::new(), text.len() - text.trim_start_matches('\u{feff}').len());
     result.push_str(&text[..done]);
     for edit in edits {
         result.push_str(&text[done..edit.at.bytes.start.max(done)]);

@@ -6,6 +6,8 @@ mod explain;
 mod fix;
 mod test;
 
+pub use crate::export::export_c;
+pub use crate::gpu::{GpuForm, gpu};
 pub use build::{Form, build};
 pub use check::{check, check_std};
 pub use explain::explain;
@@ -33,7 +35,8 @@ pub fn perform(threads: Option<usize>, command: impl FnOnce() -> Result<i32> + S
         error.show();
         std::process::exit(error.status());
     }));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
     let result = match pool.build() {
         Ok(pool) => pool.install(command),
         Err(error) => Err(Error::Failed(format!("can't start threads: {error}"))),

@@ -15,7 +15,8 @@ const TESTS_PER_THREAD: usize = 4;
 pub fn test(file: &Path, settings: &Settings, filter: Option<&str>) -> Result<i32> {
     let session = Arc::new(Session::open(file, settings)?);
     session.check()?;
-    let mut tests: Vec<(String, u32)> = session.program.tests().into_iter().map(|(name, _)| name).zip(0..).collect();
+    let mut tests: Vec<(String, u32)> =
+        session.program.tests().into_iter().map(|(name, _)| name).zip(0..).collect();
     tests.retain(|(name, _)| name.contains(filter.unwrap_or("")));
     let program = if tests.is_empty() { None } else { Some(session.runnable(&Roots::Tests)?) };
     session.finish();
@@ -23,8 +24,11 @@ pub fn test(file: &Path, settings: &Settings, filter: Option<&str>) -> Result<i3
     let (mut failed, mut timed_out) = (0, false);
     if let Some(program) = program {
         let parallel = program.tests_run_in_parallel();
-        for batch in tests.chunks(if parallel { rayon::current_num_threads() * TESTS_PER_THREAD } else { 1 }) {
-            let results: Vec<_> = batch.par_iter().map(|(_, index)| program.run_test(&session, *index)).collect();
+        for batch in
+            tests.chunks(if parallel { rayon::current_num_threads() * TESTS_PER_THREAD } else { 1 })
+        {
+            let results: Vec<_> =
+                batch.par_iter().map(|(_, index)| program.run_test(&session, *index)).collect();
             for ((name, _), result) in batch.iter().zip(results) {
                 let (ending, printed) = result?;
                 failed += usize::from(ending != Ending::Status(0));

@@ -1,7 +1,9 @@
 //! Places: where locals live, and loads, stores and copies.
 
 use super::{Translator, WORD, machine_type};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind};
+use cranelift_codegen::ir::{
+    self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
+};
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::Variable;
 use tine_backend::Error;

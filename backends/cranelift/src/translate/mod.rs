@@ -3,7 +3,9 @@
 mod memory;
 mod ops;
 
-use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, TrapCode, condcodes::IntCC, types};
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, InstBuilder, TrapCode, condcodes::IntCC, types,
+};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
@@ -82,7 +84,11 @@ impl Translator<'_> {
     fn whole_function(&mut self) -> Result<(), Error> {
         let attributes = &self.function.attributes;
         if attributes.naked || attributes.interrupt.is_some() {
-            return Err(self.unsupported(if attributes.naked { "`@naked`" } else { "`interrupt`" }));
+            return Err(self.unsupported(if attributes.naked {
+                "`@naked`"
+            } else {
+                "`interrupt`"
+            }));
         }
         self.out.func.signature = self.signature(&self.function.signature);
         let entry = self.out.create_block();
@@ -170,7 +176,8 @@ impl Translator<'_> {
             InstKind::Copy { to, from } => self.copy(to, from),
             InstKind::Zero(place) => self.zero(place),
             InstKind::MoveElements { to, from, count } => self.move_elements(*to, *from, *count),
-            InstKind::VolatileStore { address, value } | InstKind::AtomicStore { address, value } => {
+            InstKind::VolatileStore { address, value }
+            | InstKind::AtomicStore { address, value } => {
                 let (address, value) = (self.value(*address), self.value(*value));
                 self.out.ins().atomic_store(clif::MemFlagsData::new(), value, address);
                 // Cranelift has no volatile access. It never splits an atomic one, and the fence
@@ -271,7 +278,8 @@ impl Translator<'_> {
         self.enter(step);
         let next = self.out.ins().iadd_imm_u(current, 1);
         // An inclusive end may be the type's greatest value, so it is tested before the step.
-        let more = self.out.ins().icmp(IntCC::NotEqual, if inclusive { current } else { next }, end);
+        let more =
+            self.out.ins().icmp(IntCC::NotEqual, if inclusive { current } else { next }, end);
         self.out.ins().brif(more, top, &[next.into()], after, &[]);
         self.out.seal_block(top);
         self.enter(after);
@@ -352,7 +360,8 @@ impl Translator<'_> {
 
     fn symbol_address(&mut self, name: &str, colocated: bool) -> clif::Value {
         let name = self.external_name(name);
-        let symbol = clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
+        let symbol =
+            clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
         let symbol = self.out.create_global_value(symbol);
         self.out.ins().symbol_value(WORD, symbol)
     }

@@ -39,7 +39,8 @@ impl Translator<'_> {
                 self.out.ins().fma(a, b, c)
             }
             Op::Select(condition, then, otherwise) => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.value(it));
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|it| self.value(it));
                 self.out.ins().select(condition, then, otherwise)
             }
             Op::Convert(value) => self.convert(value, result),
@@ -59,7 +60,8 @@ impl Translator<'_> {
                 self.out.ins().atomic_rmw(ty, atomic, op, address, value)
             }
             Op::CompareAndSwap { address, expected, value } => {
-                let [address, expected, value] = [address, expected, value].map(|it| self.value(it));
+                let [address, expected, value] =
+                    [address, expected, value].map(|it| self.value(it));
                 self.out.ins().atomic_cas(atomic, address, expected, value)
             }
             Op::SystemCall(ref args) => {
@@ -183,7 +185,12 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn resize(&mut self, value: clif::Value, signed: bool, to: clif::Type) -> clif::Value {
+    pub(super) fn resize(
+        &mut self,
+        value: clif::Value,
+        signed: bool,
+        to: clif::Type,
+    ) -> clif::Value {
         match self.out.func.dfg.value_type(value).bits().cmp(&to.bits()) {
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Greater => self.out.ins().ireduce(to, value),

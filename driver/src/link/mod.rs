@@ -1,12 +1,16 @@
 //! Links programs for Linux: with wild, in this process, or with the C compiler if they call C.
 
+mod wild;
+
+pub use wild::executable;
+
 use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tine_ir::{Linkage, Module};
-use tine_targets::{Arch, Target};
+use tine_ir::{Linkage, Module, Site};
+use tine_targets::Target;
 
 /// The platform's last function. With C in the program, C's `exit` takes its place, so that C's
 /// own buffers are flushed.
@@ -18,7 +22,9 @@ pub fn adapt_to_c(module: &mut Module) -> Option<BTreeSet<String>> {
     let functions = module.functions.values().map(|function| &function.linkage);
     let linkages = functions.chain(module.globals.values().map(|global| &global.linkage));
     let imports: Vec<_> = linkages
-        .filter_map(|linkage| if let Linkage::Imported { library } = linkage { Some(library.clone()) } else { None })
+        .filter_map(|linkage| {
+            if let Linkage::Imported { library } = linkage { Some(library.clone()) } else { None }
+        })
         .collect();
     if imports.is_empty() {
         return None;
@@ -26,40 +32,17 @@ pub fn adapt_to_c(module: &mut Module) -> Option<BTreeSet<String>> {
     if let (Some(leave), None) = (module.function_named(LEAVE), module.function_named("exit")) {
         let function = &mut module.functions[leave];
         (function.name, function.body) = ("exit".into(), None);
-        function.linkage = Linkage::Imported { library: None };
+        (function.linkage, function.site) = (Linkage::Imported { library: None }, Site::NONE);
     }
     Some(imports.into_iter().flatten().collect())
 }
 
-/// A static executable with no C library.
-pub fn executable(target: &Target, objects: &[Vec<u8>], keep_symbols: bool) -> Result<Vec<u8>> {
-    in_scratch_folder(objects, |inputs, output| {
-        let emulation = match target.arch {
-            Arch::Aarch64 => "aarch64linux",
-            Arch::Riscv64 => "elf64lriscv",
-            _ => "elf_x86_64",
-        };
-        let mut words = vec!["ld", "-m", emulation, "-static", "--gc-sections", "-z", "norelro"];
-        words.extend((!keep_symbols).then_some("--strip-all"));
-        words.push("-o");
-        for path in [output].into_iter().chain(inputs.iter().map(PathBuf::as_path)) {
-            let message = || Error::Failed("the temporary folder's path is not UTF-8".into());
-            words.push(path.to_str().ok_or_else(message)?);
-        }
-        let link = || -> libwild::error::Result {
-            let mut args = libwild::Args::new(|| words.iter())?;
-            args.parse(|| words.iter())?;
-            libwild::Linker::new().run(&args).map(drop)
-        };
-        link().map_err(|error| Error::Failed(format!("linking failed\n{error:?}")))
-    })
-}
-
-pub fn executable_with_c(target: &Target, objects: &[Vec<u8>], libraries: &BTreeSet<String>) -> Result<Vec<u8>> {
-    if !target.is_host() {
-        let name = &target.name;
-        return Err(Error::Failed(format!("a program that calls C can't be built for `{name}` yet, only for this machine")));
-    }
+/// Only for this machine.
+pub fn executable_with_c(
+    target: &Target,
+    objects: &[Vec<u8>],
+    libraries: &BTreeSet<String>,
+) -> Result<Vec<u8>> {
     let mut build = cc::Build::new();
     build.target(&target.triple).host(&target.triple).opt_level(0).debug(false);
     let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler();
@@ -85,16 +68,23 @@ pub fn merge(mut objects: Vec<Vec<u8>>) -> Result<Vec<u8>> {
 fn run_linker(command: &mut Command) -> Result<()> {
     match process::capture(command, None)? {
         (Ending::Status(0), _) => Ok(()),
-        (_, said) => Err(Error::Failed(format!("linking failed\n{}", String::from_utf8_lossy(&said)))),
+        (_, said) => {
+            Err(Error::Failed(format!("linking failed\n{}", String::from_utf8_lossy(&said))))
+        }
     }
 }
 
 /// Gives what `link` writes to its second argument.
-fn in_scratch_folder(objects: &[Vec<u8>], link: impl FnOnce(&[PathBuf], &Path) -> Result<()>) -> Result<Vec<u8>> {
+fn in_scratch_folder(
+    objects: &[Vec<u8>],
+    link: impl FnOnce(&[PathBuf], &Path) -> Result<()>,
+) -> Result<Vec<u8>> {
     let folder = tools::scratch_folder()?;
-    let inputs: Vec<_> = (0..objects.len()).map(|index| folder.path().join(format!("{index}.o"))).collect();
+    let inputs: Vec<_> =
+        (0..objects.len()).map(|index| folder.path().join(format!("{index}.o"))).collect();
     for (path, object) in inputs.iter().zip(objects) {
-        std::fs::write(path, object).map_err(|error| Error::io("write a temporary file", &error))?;
+        std::fs::write(path, object)
+            .map_err(|error| Error::io("write a temporary file", &error))?;
     }
     let output = folder.path().join("program");
     link(&inputs, &output)?;
