@@ -124,7 +124,7 @@ impl Session {
                 )));
             }
             let mut command = process::command(format!("/proc/self/fd/{}", file.as_raw_fd()));
-            command.arg0(self.program_name());
+            process::bound_stack(command.arg0(self.program_name()), STACK_BYTES);
             return Ok((command, file));
         };
         let words =

@@ -54,6 +54,22 @@ pub unsafe fn forked(work: impl Fn() -> i32 + Send + Sync + 'static) -> Command 
     command
 }
 
+/// With no limit at all, endless recursion would use up the machine's memory and never trap.
+pub fn bound_stack(command: &mut Command, bytes: usize) {
+    // SAFETY: the closure only makes system calls, on a variable of its own.
+    unsafe {
+        command.pre_exec(move || {
+            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
+            if limit.rlim_cur == libc::RLIM_INFINITY {
+                limit.rlim_cur = bytes as libc::rlim_t;
+                libc::setrlimit(libc::RLIMIT_STACK, &limit);
+            }
+            Ok(())
+        });
+    }
+}
+
 pub fn spawn(command: &mut Command) -> Result<Child> {
     let program = command.get_program().to_owned();
     command.spawn().map_err(|error| Error::io(format!("start `{}`", program.display()), &error))
