@@ -2,7 +2,7 @@
 
 use crate::codegen::{self, Parts};
 use crate::process::{self, Ending};
-use crate::{Error, Result, Session, Tier, boards, link, tools};
+use crate::{Error, Result, Session, Tier, boards, link, report, tools};
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::collections::BTreeSet;
 use std::ffi::{CString, OsString};
@@ -12,7 +12,7 @@ use std::process::Command;
 use std::sync::Arc;
 use tine_cranelift::{Loaded, stubs};
 use tine_diagnostic::{Code, Diagnostic};
-use tine_interp::{Machine, Outcome};
+use tine_interp::{Counts, Machine, Outcome};
 use tine_ir::{Constant, Module, Site, Verified};
 use tine_lower::{Roots, TEST_INDEX_SYMBOL as TEST_INDEX};
 
@@ -234,7 +234,13 @@ impl InProcess {
                     machine.set_global(TEST_INDEX, &index.to_le_bytes()).map_err(failed)?;
                 }
                 match machine.call(stubs::ENTRY, &[stack as u64, false.into()]).map_err(failed)? {
-                    Outcome::Exited(status) => Ok(status),
+                    Outcome::Exited(status) => {
+                        if session.settings.timings {
+                            let Counts { allocations, frees, .. } = machine.counts();
+                            report::say(&format!("heap: {allocations} allocations, {frees} frees"));
+                        }
+                        Ok(status)
+                    }
                     Outcome::Returned(_) => {
                         Err(Error::Internal("the program's entry returned".into()))
                     }

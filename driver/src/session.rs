@@ -86,6 +86,13 @@ impl Session {
     /// A whole program. A guarantee must hold even where nothing calls the function that gives it.
     pub(crate) fn lower_program(&self, roots: &Roots) -> Result<Module> {
         let module = self.lower(roots, false)?.module;
+        if let Some(handler) =
+            module.functions.values().find(|it| it.attributes.interrupt.is_some())
+        {
+            let (message, at) =
+                ("interrupt handlers are not built yet", self.locate(&module, handler.site));
+            return Err(self.fail(&[Diagnostic::new(Code::NotBuiltYet, message, at)]));
+        }
         let mut unreached = tine_lower::every_root(&self.program);
         unreached.retain(|&def| {
             let attributes = self.program.attributes(def);

@@ -194,3 +194,14 @@ fn tests_may_run_children_under_a_time_limit() {
         ran.prints("test one ... ok\ntest two ... ok\n2 passed, 0 failed\n");
     }
 }
+
+#[test]
+fn interrupt_handlers_are_refused_until_they_are_built() {
+    let folder =
+        Folder::with(&[("main.tine", &format!("{HELLO}\nfn tick()\n  interrupt timer\n= ()\n"))]);
+    for flags in [&[][..], &["--interp"], &["--target", "thumbv7em-mps2"]] {
+        folder
+            .tine(&[&["run", "main.tine"], flags].concat())
+            .says(1, "error[E0700]: interrupt handlers");
+    }
+}

@@ -56,6 +56,11 @@ fn run(job: &[u8]) -> Result<std::result::Result<Artifact, tine_backend::Error>>
     if said.contains("error while loading shared libraries") {
         return Err(tools::missing("libLLVM", "libllvm22"));
     }
+    // LLVM can't be asked whether it knows a processor or a feature. It only warns, and goes on.
+    if let Some(line) = said.lines().find(|line| line.contains(" is not a recognized ")) {
+        let problem = line.split(" (ignoring").next().unwrap_or(line);
+        return Err(Error::Failed(format!("the target file is wrong: {problem}")));
+    }
     let answer =
         output.status.success().then(|| postcard::from_bytes(&output.stdout).ok()).flatten();
     answer.ok_or_else(|| {
