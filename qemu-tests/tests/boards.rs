@@ -32,6 +32,7 @@ const TESTS: &[(&str, &[Board], Test)] = tests! {
     images_are_small: &[CORTEX_M],
     flat_images_match_objcopy: &[CORTEX_M],
     users_own_board: &[CORTEX_M],
+    chip_without_mpu_fpu_or_atomics: &[CORTEX_M],
 };
 
 fn main() {
@@ -106,7 +107,7 @@ fn start_up_leaves_a_working_machine(shop: &Workshop, board: Board) {
         format!("unaligned copy {}", (1..=64).sum::<u32>()),
         format!("filled {}", 3001 * 9),
         format!("wide {} {}", 3_000_000_007_i64 * 3_000_000_011, u64::MAX / 1_000_000_007),
-        "core 0\n".into(),
+        "large frame 100\ncore 0\n".into(),
     ];
     shop.run("start_up.tine", board).expect(0, &expected.join("\n"));
 }
@@ -237,4 +238,12 @@ fn users_own_board(shop: &Workshop, _: Board) {
     shop.write("own-board/stm32f405.toml", &board.replace("cpu =", "processor ="));
     let errors = run("hello.tine").errors;
     assert!(errors.contains("E0801") && errors.contains("stm32f405.toml:4:1"), "{errors}");
+}
+
+fn chip_without_mpu_fpu_or_atomics(shop: &Workshop, _: Board) {
+    let board = Board { name: "own-board/nrf51.toml", ..CORTEX_M };
+    statics_and_registers(shop, board);
+    for file in ["overflow_deep.tine", "overflow_huge_frame.tine"] {
+        shop.run(file, board).expect(TRAP, "before\ntrap: stack overflow\n");
+    }
 }

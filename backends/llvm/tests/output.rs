@@ -216,7 +216,7 @@ fn bad_assembly_is_an_error_at_its_site() {
     for (target, (mistake, expected)) in
         BOARDS.into_iter().flat_map(|target| mistakes.map(|it| (target, it)))
     {
-        let fine = r#"asm("nop") operands() clobbers()"#;
+        let fine = r#"asm("2:\nnop\n.balign 4") operands() clobbers()"#;
         let module = format!(
             "fn @f(v0: u32) export {{\nat main.f:1\n{fine}\nat main.f:2\n{mistake}\nat main.f:3\n{fine}\nreturn\n}}"
         );

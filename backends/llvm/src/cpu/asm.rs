@@ -10,7 +10,7 @@ use tine_backend::Error;
 use tine_ir::{Asm, AsmOperand, AsmPiece, InstKind, Module, Site, Type, Value};
 use tine_targets::{Arch, Os};
 
-const MARK: &str = "/*tine asm ";
+const MARK: &str = "// tine asm ";
 
 /// The local label that stands for Intel's `$`.
 const HERE: u32 = 98_765;
@@ -156,7 +156,7 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
 
     let mut text = template(code, asm, &positions)?;
     if mark {
-        text = text.lines().map(|line| format!("{line} {MARK}{number}*/\n")).collect();
+        text = text.lines().map(|line| format!("{line} {MARK}{number}\n")).collect();
     }
     let call = call.build(code, text, !code.function.attributes.naked)?.try_as_basic_value();
     for (index, &output) in (0..).zip(&outputs) {
@@ -293,7 +293,7 @@ pub fn system_call<'ctx>(
 
 /// The number of the `asm` whose marked line an error quotes.
 pub fn culprit(error: &str) -> Option<usize> {
-    error.rsplit_once(MARK)?.1.split_once('*')?.0.parse().ok()
+    error.rsplit_once(MARK)?.1.lines().next()?.trim().parse().ok()
 }
 
 /// For an error that quotes no line: the user's first `asm`.

@@ -64,42 +64,42 @@ fn frame_size(function: FunctionValue, layout: &TargetData) -> u64 {
     instructions(function, InstructionOpcode::Alloca).map(size).sum()
 }
 
-/// Reads down the stack in a new first block. The locals are then no longer in the first block,
-/// so the stack pointer moves past them only once that has succeeded.
+/// Walks the stack pointer down the frame and back, ahead of the function's first block. The
+/// locals then come after that, and so are made only once it has succeeded. The pointer itself
+/// moves because that is all that tells a Cortex-M0's fault handler what went wrong.
 fn probe<'ctx>(unit: &Unit<'_, 'ctx>, function: FunctionValue<'ctx>, frame: u64) -> Result<()> {
-    let (context, word, byte) = (unit.context, unit.word(), unit.context.i8_type());
+    let (context, word) = (unit.context, unit.word());
     let step = probe_step(&unit.request.target);
+    let frame = frame.min(u64::from(u32::MAX) - PAGE).next_multiple_of(8);
+    let save = unit.intrinsic("llvm.stacksave", &[unit.pointer().into()])?;
+    let restore = unit.intrinsic("llvm.stackrestore", &[unit.pointer().into()])?;
     let body = function.get_first_basic_block().expect("the function is defined");
-    let (start, touch) =
-        (context.prepend_basic_block(body, ""), context.prepend_basic_block(body, ""));
+    let [start, touch, done] = [(); 3].map(|()| context.prepend_basic_block(body, ""));
     let builder = context.create_builder();
+
     builder.position_at_end(start);
     let top =
-        builder.build_call(unit.intrinsic("llvm.stacksave", &[unit.pointer().into()])?, &[], "")?;
-    let top = builder.build_ptr_to_int(
-        top.try_as_basic_value().unwrap_basic().into_pointer_value(),
-        word,
-        "",
-    )?;
+        builder.build_call(save, &[], "")?.try_as_basic_value().unwrap_basic().into_pointer_value();
     builder.build_unconditional_branch(touch)?;
 
     builder.position_at_end(touch);
-    let depth = builder.build_phi(word, "")?;
-    let here = depth.as_basic_value().into_int_value();
-    let address =
-        builder.build_int_to_ptr(builder.build_int_sub(top, here, "")?, unit.pointer(), "")?;
-    if let Some(load) = builder.build_load(byte, address, "")?.as_instruction_value() {
+    let phi = builder.build_phi(word, "")?;
+    let depth = phi.as_basic_value().into_int_value();
+    let address = builder.build_int_sub(builder.build_ptr_to_int(top, word, "")?, depth, "")?;
+    let address = builder.build_int_to_ptr(address, unit.pointer(), "")?;
+    builder.build_call(restore, &[address.into()], "")?;
+    if let Some(load) = builder.build_load(word, address, "")?.as_instruction_value() {
         load.set_volatile(true)?;
     }
-    let deeper = builder.build_int_add(here, word.const_int(step, false), "")?;
-    depth.add_incoming(&[(&word.const_int(frame % step, false), start), (&deeper, touch)]);
-    let more = builder.build_int_compare(
-        IntPredicate::ULT,
-        here,
-        word.const_int(frame.min(u32::MAX.into()), false),
-        "",
-    )?;
-    builder.build_conditional_branch(more, touch, body)?;
+    let deeper = builder.build_int_add(depth, word.const_int(step, false), "")?;
+    phi.add_incoming(&[(&word.const_int(frame % step, false), start), (&deeper, touch)]);
+    let more =
+        builder.build_int_compare(IntPredicate::ULT, depth, word.const_int(frame, false), "")?;
+    builder.build_conditional_branch(more, touch, done)?;
+
+    builder.position_at_end(done);
+    builder.build_call(restore, &[top.into()], "")?;
+    builder.build_unconditional_branch(body)?;
     Ok(())
 }
 
