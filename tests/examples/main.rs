@@ -1,5 +1,6 @@
 //! The programs in `examples/`, each against something written elsewhere.
 
+mod compiler;
 mod gunzip;
 mod json;
 mod program;
