@@ -298,6 +298,7 @@ impl<'p> Checker<'p> {
                 "it takes one string, which fills its own holes: `\"x is {x}\"`".to_owned()
             }
             [] => "remove the arguments".to_owned(),
+            _ if args.len() > wanted.len() => format!("give it only {}", suggest::quoted(wanted)),
             _ => format!("give it {}", suggest::quoted(wanted)),
         };
         let mut error = self.cx.diagnostic(Code::ArgumentCount, span, message).hint(hint);

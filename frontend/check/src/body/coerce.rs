@@ -243,7 +243,7 @@ impl Checker<'_> {
             }
             _ => {
                 return format!(
-                    "give a `{}` here, or change the type that asks for one",
+                    "give a value of type `{}` here, or change the type that asks for one",
                     self.show(target)
                 );
             }

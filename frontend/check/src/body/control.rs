@@ -33,10 +33,11 @@ impl<'p> Checker<'p> {
         if self.type_of(value) != Ty::never() {
             if let Want::Hint(hint) = join.want {
                 value = self.as_read_only(value);
-                // The branches may be of different types that each become the same `dyn`.
-                let wide = hint
-                    .map(|ty| self.cx.base(ty))
-                    .filter(|ty| matches!(ty.kind(), TyKind::Dyn(..)));
+                // The branches may be of different types that each become the same `dyn` or `Seq`.
+                let wide = hint.map(|ty| self.cx.base(ty)).filter(|ty| match ty.kind() {
+                    TyKind::Seq(_) => self.item_of(self.type_of(value)).is_some(),
+                    kind => matches!(kind, TyKind::Dyn(..)),
+                });
                 value = wide.map_or(value, |ty| self.coerce(value, ty));
                 join.want = Want::Exactly(self.type_of(value));
             }
@@ -273,7 +274,8 @@ impl<'p> Checker<'p> {
             (_, Some(value)) => Some(self.check(value, result)),
             (_, None) => {
                 if !self.cx.unify(result, Ty::unit()) {
-                    let message = format!("this must return a `{}`", self.show(result));
+                    let message =
+                        format!("this must return a value of type `{}`", self.show(result));
                     self.cx.error(
                         Code::TypeMismatch,
                         span,

@@ -107,6 +107,10 @@ impl Checker<'_> {
             }
             TyKind::Seq(_) => "gather the sequence first, with `.to_list`".to_owned(),
             TyKind::Proc(_) => "to call a function, write `()` after it".to_owned(),
+            TyKind::Named(def, _) if *def == program.known.opt && !is_derivable => {
+                "it may be `none`: use `.or(default)`, `.get`, or a pattern such as `is some(v)`"
+                    .to_owned()
+            }
             TyKind::Named(def, _) if is_derivable && !program.is_std(*def) => {
                 format!("write `derive {name}` after the type `{}`", program.name(*def))
             }

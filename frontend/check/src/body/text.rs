@@ -174,7 +174,7 @@ impl<'p> Checker<'p> {
         let is_float = self.cx.number_kind(ty) == VarKind::Float;
         let is_text = ty == self.text_type();
         let problem = match spec.kind {
-            Some('e') if !is_float => Some("`e` is for floats"),
+            Some('e') if !is_float && !is_integer => Some("`e` is for numbers"),
             Some('x' | 'X' | 'b' | 'o' | 'c') if !is_integer => {
                 Some("`x`, `X`, `b`, `o` and `c` are for integers")
             }

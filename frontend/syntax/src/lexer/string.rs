@@ -117,7 +117,7 @@ impl Lexer<'_, '_> {
                     self.push(Kind::HoleEnd, start);
                     return Some(());
                 }
-                b':' if open == 0 => {
+                b':' if open == 0 && !self.at_assignment() => {
                     while !matches!(self.byte(0), b'}' | b'\n') {
                         self.at += 1;
                     }
@@ -137,6 +137,11 @@ impl Lexer<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Whether this `:` begins `:=`, and not a spec whose fill is `=`.
+    fn at_assignment(&self) -> bool {
+        self.byte(1) == b'=' && !matches!(self.byte(2), b'<' | b'^' | b'>')
     }
 
     /// What one piece of a string stands for. `inside` is all that lies between the quotes.

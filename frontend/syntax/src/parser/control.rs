@@ -150,6 +150,12 @@ impl Parser<'_, '_> {
         let keyword = self.peek();
         self.bump();
         let kind = match keyword {
+            Kind::Break if self.at_expr() => {
+                self.slip(Code::ForeignSpelling, self.token().bytes(), "`break` takes no value")
+                    .hint("a loop has no value: assign a `var` first, or `return` from a function");
+                self.expr();
+                ExprKind::Error
+            }
             Kind::Break => ExprKind::Break,
             Kind::Continue => ExprKind::Continue,
             Kind::Return => ExprKind::Return(self.at_expr().then(|| Box::new(self.expr()))),
@@ -165,7 +171,11 @@ impl Parser<'_, '_> {
         let is_catch = self.at(Kind::Catch);
         self.bump();
         let (subject, arms) = self.within(Context { wants_arms: true, ..self.context }, |parser| {
-            let subject = if is_catch { parser.value() } else { parser.operation() };
+            let subject = match is_catch {
+                true if parser.at_block() => parser.value(),
+                true => parser.body(),
+                false => parser.operation(),
+            };
             (Box::new(subject), parser.arms(start))
         });
         self.mark_layout(Kind::MatchExpr);

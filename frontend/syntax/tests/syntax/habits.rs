@@ -69,6 +69,7 @@ fn the_rest_get_tines_spelling() {
         ("x as U8", ".to_u8"),
         ("a ? b : c", "if condition then"),
         ("g()?", "passes up by itself"),
+        ("break 3", "a loop has no value"),
         ("a ** 2", ".pow("),
         ("a ++ b", "`+` joins"),
         ("println!(\"{}\", x)", "log("),
