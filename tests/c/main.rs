@@ -17,9 +17,16 @@ fn here(file: &str) -> PathBuf {
 
 /// Gives what it printed. `package` is Debian's.
 fn run(command: &mut Command, package: &str) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; install `{package}`"));
-    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success() && errors.is_empty(), "{command:?}: {}\n{out}{errors}", output.status);
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}; install `{package}`"));
+    let [out, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        output.status.success() && errors.is_empty(),
+        "{command:?}: {}\n{out}{errors}",
+        output.status
+    );
     out
 }
 
@@ -66,7 +73,10 @@ fn hashes_give_the_published_vectors_through_pkg_config() {
     let folder = &folder.path().join("made by tine");
     export(HASHES, &folder.join("libhashes"), &[]);
     let mut pkg_config = Command::new("pkg-config");
-    let flags = run(pkg_config.env("PKG_CONFIG_PATH", folder).args(["--cflags", "--libs", "hashes"]), "pkg-config");
+    let flags = run(
+        pkg_config.env("PKG_CONFIG_PATH", folder).args(["--cflags", "--libs", "hashes"]),
+        "pkg-config",
+    );
     let flags = flags.replace("\\ ", "\0");
     let flags: Vec<_> = flags.split_whitespace().map(|flag| flag.replace('\0', " ")).collect();
     assert_eq!(program("gcc", "../../examples/hashes/vectors.c", folder, &flags), VECTORS);
@@ -77,7 +87,15 @@ fn a_shared_library_works_through_cmake() {
     let folder = TempDir::new().unwrap();
     let folder = folder.path();
     export(HASHES, &folder.join("libhashes"), &["--shared"]);
-    let names = ["crc32", "crc32_update", "last_error", "sha256", "sha256_finish", "sha256_start", "sha256_update"];
+    let names = [
+        "crc32",
+        "crc32_update",
+        "last_error",
+        "sha256",
+        "sha256_finish",
+        "sha256_start",
+        "sha256_update",
+    ];
     let library = fs::read(folder.join("libhashes.so")).unwrap();
     assert_eq!(visible_symbols(&library), names.map(|name| format!("hashes_{name}")).into());
 
@@ -85,7 +103,12 @@ fn a_shared_library_works_through_cmake() {
     let project = "cmake_minimum_required(VERSION 3.16)\nproject(vectors C)\nfind_package(hashes REQUIRED)\n\
                    add_executable(vectors vectors.c)\ntarget_link_libraries(vectors hashes::hashes)\n";
     fs::write(folder.join("CMakeLists.txt"), project).unwrap();
-    let cmake = |args: &[&str]| run(Command::new("cmake").args(args).env("CMAKE_PREFIX_PATH", folder).current_dir(folder), "cmake");
+    let cmake = |args: &[&str]| {
+        run(
+            Command::new("cmake").args(args).env("CMAKE_PREFIX_PATH", folder).current_dir(folder),
+            "cmake",
+        )
+    };
     cmake(&["-B", "build"]);
     cmake(&["--build", "build"]);
     assert_eq!(run(&mut Command::new(folder.join("build/vectors")), "libc6"), VECTORS);
@@ -103,25 +126,48 @@ fn every_row_works_from_c_and_cpp_beside_another_library() {
 
     let bytes = fs::read(&libraries[0]).unwrap();
     let archive = object::read::archive::ArchiveFile::parse(&*bytes).unwrap();
-    let symbols: Vec<_> = archive.members().flat_map(|it| visible_symbols(it.unwrap().data(&*bytes).unwrap())).collect();
-    assert!(!symbols.is_empty() && symbols.iter().all(|name| name.starts_with("foo_")), "{symbols:?}");
+    let symbols: Vec<_> = archive
+        .members()
+        .flat_map(|it| visible_symbols(it.unwrap().data(&*bytes).unwrap()))
+        .collect();
+    assert!(
+        !symbols.is_empty() && symbols.iter().all(|name| name.starts_with("foo_")),
+        "{symbols:?}"
+    );
     let header = fs::read_to_string(folder.join("libfoo.h")).unwrap();
-    assert!(header.contains("/** Adds, or traps. */\nfoo_status foo_add(int32_t a, int32_t b, int32_t *out);"));
+    assert!(header.contains(
+        "/** Adds, or traps. */\nfoo_status foo_add(int32_t a, int32_t b, int32_t *out);"
+    ));
 
     export("rows.tine", &folder.join("again/libfoo"), &[]);
-    assert!(fs::read(folder.join("again/libfoo.a")).unwrap() == bytes, "the same input gives the same bytes");
+    assert!(
+        fs::read(folder.join("again/libfoo.a")).unwrap() == bytes,
+        "the same input gives the same bytes"
+    );
 }
 
 #[test]
 fn what_cannot_be_exported_is_named() {
     let cases = [
-        ("pub fn f(name: Str) -> Int = name.len", "E0700", "the parameter `name` of `f` needs `Str`"),
+        (
+            "pub fn f(name: Str) -> Int = name.len",
+            "E0700",
+            "the parameter `name` of `f` needs `Str`",
+        ),
         ("pub fn f() -> List[Int] = [1]", "E0700", "the result of `f` needs `List[I"),
-        ("pub opaque type T = {x: Int}\npub fn f(t: T) -> Int = t.x", "E0700", "the parameter `t` of `f` needs `T`"),
+        (
+            "pub opaque type T = {x: Int}\npub fn f(t: T) -> Int = t.x",
+            "E0700",
+            "the parameter `t` of `f` needs `T`",
+        ),
         ("pub fn f(each: fn(Int) -> Int) -> Int = each(1)", "E0850", "the parameter `each` of `f`"),
         ("pub fn f[T](x: T) -> T = x", "E0850", "`f` is generic"),
         ("pub fn status() -> Int = 1", "E0851", "`foo_status`"),
-        ("fn g(n: Int) -> Int = if n < 1 then 0 else g(n - 1)\npub fn f() -> Int = g(3)", "E0700", "g` uses recursion"),
+        (
+            "fn g(n: Int) -> Int = if n < 1 then 0 else g(n - 1)\npub fn f() -> Int = g(3)",
+            "E0700",
+            "g` uses recursion",
+        ),
         ("pub fn f(n: Int) -> Int = List.filled(n, 1).len", "E0700", "uses the heap"),
         ("pub fn f() ! log = log(\"hello\")", "E0700", "isn't built yet for C"),
         ("fn f() -> Int = 1", "error", "has no `pub fn`"),
@@ -132,9 +178,13 @@ fn what_cannot_be_exported_is_named() {
         fs::write(&file, source).unwrap();
         let output = export_command(&file, &library).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && said.contains(code) && said.contains(message), "{source}\n{said}");
+        assert!(
+            output.status.code() == Some(1) && said.contains(code) && said.contains(message),
+            "{source}\n{said}"
+        );
         assert!(!folder.path().join("out").exists());
     }
-    let output = export_command(&here("rows.tine"), &folder.path().join("lib$(x)")).output().unwrap();
+    let output =
+        export_command(&here("rows.tine"), &folder.path().join("lib$(x)")).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
 }

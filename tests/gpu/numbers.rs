@@ -9,7 +9,7 @@ macro_rules! check_integers {
         let edges = edges.into_iter().flat_map(|it| [it, !it]);
         let mut pairs: Vec<_> = edges.clone().flat_map(|a| edges.clone().map(move |b| (a, b))).collect();
         pairs.extend(seeded().zip(seeded().skip(999)).take(300).map(|(a, b)| (a as $ty, (b as $ty) >> (a % 61) as u32 % <$ty>::BITS)));
-        let size = (64 + 19 * size_of::<$ty>()).next_multiple_of(8);
+        let size = (72 + 19 * size_of::<$ty>()).next_multiple_of(8);
         let (left, right): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
         let out = $host.launch($kernel, &[bytes(left), bytes(right), vec![0; size * pairs.len()]]).unwrap();
         for (&(a, b), out) in pairs.iter().zip(out.chunks(size)) {
@@ -22,10 +22,10 @@ macro_rules! check_integers {
                 a.checked_add(b).unwrap_or(7), a.checked_sub(b).unwrap_or(7), a.checked_mul(b).unwrap_or(7),
                 (a >= b).into(),
             ];
-            assert_eq!(values::<$ty>(&out[64..])[..19], expected, "{} of {a} and {b}", $kernel);
+            assert_eq!(values::<$ty>(&out[72..])[..19], expected, "{} of {a} and {b}", $kernel);
             let counts = [a.count_ones(), a.leading_zeros(), a.trailing_zeros()].map(i64::from);
-            let cuts = [a as i8 as i64, a as u16 as i64, a as i32 as i64, a as u32 as i64, a as i64];
-            assert_eq!(values::<i64>(&out[..64]), [&counts[..], &cuts].concat(), "{} of {a}", $kernel);
+            let cuts = [a as i8 as i64, a as u16 as i64, a as i32 as i64, a as u32 as i64, a as i64, (a as i32 as i64).max(-5)];
+            assert_eq!(values::<i64>(&out[..72]), [&counts[..], &cuts].concat(), "{} of {a}", $kernel);
         }
     })*};
 }
@@ -44,30 +44,73 @@ fn bits(values: impl IntoIterator<Item = f64>) -> Vec<Option<u64>> {
     values.into_iter().map(|value| (!value.is_nan()).then(|| value.to_bits())).collect()
 }
 
+/// 7 if it doesn't fit.
+fn truncated(value: f64, least: i128, greatest: i128) -> f64 {
+    let fits = !value.is_nan() && (least..=greatest).contains(&(value as i128));
+    if fits { value as i128 as f64 } else { 7.0 }
+}
+
 macro_rules! check_floats {
     ($host:expr, $kernel:literal, $ty:ty, $word:ty) => {{
         let (least, epsilon) = (<$ty>::MIN_POSITIVE, <$ty>::EPSILON);
         // The last few straddle the points at which the device's own arithmetic takes over.
         let edges = [
-            0.0, <$ty>::from_bits(1), least / 2.0, least, least * (1.0 + epsilon), 0.3, 1.0, 1.0 + epsilon, 2.5, 3.0,
-            <$ty>::MAX, <$ty>::INFINITY, <$ty>::NAN, least.sqrt(), least.sqrt().next_down(),
-            least / epsilon, (least / epsilon).next_up(), (least / epsilon).next_down(),
+            0.0,
+            <$ty>::from_bits(1),
+            least / 2.0,
+            least,
+            least * (1.0 + epsilon),
+            0.3,
+            1.0,
+            1.0 + epsilon,
+            2.5,
+            3.0,
+            <$ty>::MAX,
+            <$ty>::INFINITY,
+            <$ty>::NAN,
+            least.sqrt(),
+            least.sqrt().next_down(),
+            least / epsilon,
+            (least / epsilon).next_up(),
+            (least / epsilon).next_down(),
         ];
         let edges = edges.into_iter().flat_map(|it| [it, -it]);
-        let mut cases: Vec<_> = edges.clone().flat_map(|a| edges.clone().map(move |b| [a, b, -(a * b)])).collect();
+        let mut cases: Vec<_> =
+            edges.clone().flat_map(|a| edges.clone().map(move |b| [a, b, -(a * b)])).collect();
         let mut words = seeded().map(|word| word as $word);
         for index in 0..3000 {
             // Any bits; then tiny numbers; then numbers of much the same size.
-            let shape = |word: $word| [word, word >> 4, word >> 6 | (1.0 as $ty).to_bits() & !(<$word>::MAX >> 6)][index % 3];
+            let shape = |word: $word| {
+                [word, word >> 4, word >> 6 | (1.0 as $ty).to_bits() & !(<$word>::MAX >> 6)]
+                    [index % 3]
+            };
             cases.push([(); 3].map(|()| <$ty>::from_bits(shape(words.next().unwrap()))));
         }
-        let out = $host.launch($kernel, &[bytes(cases.concat()), zeros::<[$ty; 14]>(cases.len())]).unwrap();
+        let out = $host
+            .launch($kernel, &[bytes(cases.concat()), zeros::<[$ty; 14]>(cases.len())])
+            .unwrap();
         for (&[a, b, c], out) in cases.iter().zip(values::<$ty>(&out).chunks(14)) {
             let expected = [
-                a + b, a - b, a * b, a / b, a * b + c, a.mul_add(b, c), a.sqrt(), a.floor(), a.ceil(), a.trunc(), -a.abs(),
-                (a < b).into(), (a >= b).into(), (a != b).into(),
+                a + b,
+                a - b,
+                a * b,
+                a / b,
+                a * b + c,
+                a.mul_add(b, c),
+                a.sqrt(),
+                a.floor(),
+                a.ceil(),
+                a.trunc(),
+                -a.abs(),
+                (a < b).into(),
+                (a >= b).into(),
+                (a != b).into(),
             ];
-            assert_eq!(bits(out.iter().map(|&it| it.into())), bits(expected.map(f64::from)), "{a:e} {b:e} {c:e}");
+            assert_eq!(
+                bits(out.iter().map(|&it| it.into())),
+                bits(expected.map(f64::from)),
+                "{a:e} {b:e} {c:e}"
+            );
         }
     }};
 }
@@ -78,14 +121,24 @@ fn floats_are_exact() {
     check_floats!(host, "on_f32", f32, u32);
     check_floats!(host, "on_f64", f64, u64);
 
-    let doubles = [1e-38, 1.2e-38, 1e-45, 7e-46, -2.9, 2147483647.5, -2147483649.0, 1e39].map(f64::to_bits);
+    let doubles = [1e-38, 1.2e-38, 1e-45, 7e-46, -2.9, -0.5, 2147483647.5, -2147483649.0, 1e39]
+        .map(f64::to_bits);
     // The last is rounded wrongly by going through `f64`.
-    let mut words = [&doubles[..], &[0, 1, 0x7F_FFFF, 0x80_0000, u64::MAX, (1 << 60) + (1 << 36) + 1]].concat();
+    let mut words = [
+        &doubles[..],
+        &[0, 1, 0x7F_FFFF, 0x80_0000, 0x100_0001, u64::MAX, (1 << 60) + (1 << 36) + 1],
+    ]
+    .concat();
     words.extend(seeded().take(1000).map(|word| word >> (word % 64)));
-    let out = host.launch("conversions", &[bytes(words.clone()), zeros::<[f64; 9]>(words.len())]).unwrap();
-    for (&word, out) in words.iter().zip(values::<f64>(&out).chunks(9)) {
+    words.extend(
+        (0..66)
+            .flat_map(|power| [1.0, -1.0, 0.77, -1.9].map(|it| (it * 2f64.powi(power)).to_bits())),
+    );
+    let out = host
+        .launch("conversions", &[bytes(words.clone()), zeros::<[f64; 13]>(words.len())])
+        .unwrap();
+    for (&word, out) in words.iter().zip(values::<f64>(&out).chunks(13)) {
         let wide = f64::from_bits(word);
-        let fits = wide > -2147483649.0 && wide < 2147483648.0;
         let expected = [
             f32::from_bits(word as u32).into(),
             (wide as f32).into(),
@@ -95,7 +148,11 @@ fn floats_are_exact() {
             word as i64 as f64,
             (word as u32 as f32).into(),
             (word as i8).into(),
-            if fits { (wide as i32).into() } else { 7.0 },
+            truncated(wide, i32::MIN.into(), i32::MAX.into()),
+            word as i32 as f32 as i64 as f64,
+            truncated(wide, i64::MIN.into(), i64::MAX.into()),
+            truncated(wide, 0, u64::MAX.into()),
+            truncated((word as u32 as f32).into(), 0, u32::MAX.into()),
         ];
         assert_eq!(bits(out.iter().copied()), bits(expected), "{word:#x}");
     }

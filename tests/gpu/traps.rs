@@ -19,7 +19,12 @@ const LINES: [&str; 9] = [
     "trap: index out of bounds at traps.tine:17:10",
 ];
 
-fn launch(host: &Host, kernel: &str, threads: usize, hows: &[(usize, u8)]) -> Result<Vec<u8>, String> {
+fn launch(
+    host: &Host,
+    kernel: &str,
+    threads: usize,
+    hows: &[(usize, u8)],
+) -> Result<Vec<u8>, String> {
     let mut all = vec![0; threads];
     hows.iter().for_each(|&(thread, how)| all[thread] = how);
     host.launch(kernel, &[all, zeros::<i64>(threads)])
@@ -39,7 +44,8 @@ fn the_interpreter_prints_the_same_lines() {
     let folder = tempfile::tempdir().unwrap();
     let kernels = include_str!("kernels/traps.tine");
     for (how, line) in (1..).zip(LINES) {
-        let main = format!("\nfn main() ! dev\n= do\n  var out = [0; 2]\n  each([0, {how}], &mut out)\n");
+        let main =
+            format!("\nfn main() ! dev\n= do\n  var out = [0; 2]\n  each([0, {how}], &mut out)\n");
         let path = folder.path().join("traps.tine");
         std::fs::write(&path, kernels.to_owned() + &main).unwrap();
         let mut tine = Command::new(env!("CARGO_BIN_EXE_tine"));
@@ -51,9 +57,15 @@ fn the_interpreter_prints_the_same_lines() {
 #[test]
 fn the_lowest_group_wins_and_then_the_lowest_thread() {
     let host = Host::load(FILE);
-    assert_eq!(launch(&host, "each", 100, &[(99, 1), (35, 5), (36, 2), (48, 1)]).unwrap_err(), LINES[4]);
+    assert_eq!(
+        launch(&host, "each", 100, &[(99, 1), (35, 5), (36, 2), (48, 1)]).unwrap_err(),
+        LINES[4]
+    );
     // The fourth row of the first group comes before the first row of the second.
-    assert_eq!(launch(&host, "tiles", 64, &[(4, 1), (25, 2), (26, 3), (32, 4)]).unwrap_err(), LINES[1]);
+    assert_eq!(
+        launch(&host, "tiles", 64, &[(4, 1), (25, 2), (26, 3), (32, 4)]).unwrap_err(),
+        LINES[1]
+    );
 }
 
 #[test]
@@ -68,7 +80,8 @@ fn a_host_cannot_get_past_the_contracts() {
     let configure = |mode: u8, on: u8, level: i16, count: i64| {
         let setting = [vec![mode, on], bytes([level])].concat();
         let out = host.launch("configure", &[setting, bytes([count]), zeros::<i64>(2)]);
-        out.map(|out| values::<i64>(&out)).map_err(|line| line.split(" at ").next().unwrap().to_owned())
+        out.map(|out| values::<i64>(&out))
+            .map_err(|line| line.split(" at ").next().unwrap().to_owned())
     };
     let refused = |text: &str| Err(format!("trap: contract violated: {text}"));
     assert_eq!(configure(3, 1, 9, 1), Ok(vec![9, 0]));
@@ -85,8 +98,13 @@ fn a_long_loop_is_right_or_an_error() {
     for passes in [0i64, 60_000, 65_530, 65_534, 65_535, 65_536, 200_000] {
         let step = |x: u32, _| x.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         match host.launch("spin", &[bytes([passes]), zeros::<u32>(5)]) {
-            Ok(out) => assert_eq!(values::<u32>(&out), Vec::from_iter((0..5).map(|gid| (0..passes).fold(gid, step)))),
-            Err(error) => assert!(error == "cut_short" && passes > 60_000, "{error} after {passes}"),
+            Ok(out) => assert_eq!(
+                values::<u32>(&out),
+                Vec::from_iter((0..5).map(|gid| (0..passes).fold(gid, step)))
+            ),
+            Err(error) => {
+                assert!(error == "cut_short" && passes > 60_000, "{error} after {passes}")
+            }
         }
     }
 }

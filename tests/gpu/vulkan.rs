@@ -29,7 +29,8 @@ unsafe extern "system" fn complain(
     complaints: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes live data, and the list that the messenger was made with.
-    let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Mutex<Vec<String>>>()) };
+    let (message, complaints) =
+        unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Mutex<Vec<String>>>()) };
     complaints.lock().unwrap().push(message.unwrap_or_default().to_string_lossy().into());
     vk::FALSE
 }
@@ -40,9 +41,11 @@ impl Device {
         let complaints = Box::new(Mutex::new(vec![]));
         // SAFETY: each call is given live handles and structures, as the validation layer confirms.
         unsafe {
-            let entry = ash::Entry::load().expect("Vulkan's loader is missing: install `libvulkan1`");
+            let entry =
+                ash::Entry::load().expect("Vulkan's loader is missing: install `libvulkan1`");
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
-            let (layers, extensions) = ([VALIDATION.as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
+            let (layers, extensions) =
+                ([VALIDATION.as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
             let info = vk::InstanceCreateInfo::default()
                 .application_info(&application)
                 .enabled_layer_names(&layers)
@@ -52,35 +55,58 @@ impl Device {
                 .expect("install `mesa-vulkan-drivers` and `vulkan-validationlayers`");
             let utils = ash::ext::debug_utils::Instance::new(&entry, &instance);
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING)
+                .message_severity(
+                    vk::DebugUtilsMessageSeverityFlagsEXT::ERROR
+                        | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING,
+                )
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
                 .pfn_user_callback(Some(complain))
                 .user_data((&raw const *complaints).cast_mut().cast());
             let messenger = utils.create_debug_utils_messenger(&info, None).unwrap();
 
-            let is_cpu = |&it: &_| instance.get_physical_device_properties(it).device_type == vk::PhysicalDeviceType::CPU;
+            let is_cpu = |&it: &_| {
+                instance.get_physical_device_properties(it).device_type
+                    == vk::PhysicalDeviceType::CPU
+            };
             let physical = instance.enumerate_physical_devices().unwrap().into_iter().find(is_cpu);
-            let physical = physical.expect("there is no CPU Vulkan driver: install `mesa-vulkan-drivers`");
+            let physical =
+                physical.expect("there is no CPU Vulkan driver: install `mesa-vulkan-drivers`");
             let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
-            instance.get_physical_device_properties2(physical, &mut vk::PhysicalDeviceProperties2::default().push_next(&mut floats));
+            instance.get_physical_device_properties2(
+                physical,
+                &mut vk::PhysicalDeviceProperties2::default().push_next(&mut floats),
+            );
             for &property in properties {
                 let has = match property {
                     "shaderRoundingModeRTEFloat32" => floats.shader_rounding_mode_rte_float32,
                     "shaderRoundingModeRTEFloat64" => floats.shader_rounding_mode_rte_float64,
-                    "shaderSignedZeroInfNanPreserveFloat32" => floats.shader_signed_zero_inf_nan_preserve_float32,
-                    "shaderSignedZeroInfNanPreserveFloat64" => floats.shader_signed_zero_inf_nan_preserve_float64,
+                    "shaderSignedZeroInfNanPreserveFloat32" => {
+                        floats.shader_signed_zero_inf_nan_preserve_float32
+                    }
+                    "shaderSignedZeroInfNanPreserveFloat64" => {
+                        floats.shader_signed_zero_inf_nan_preserve_float64
+                    }
                     other => panic!("unknown property {other}"),
                 };
                 assert_eq!(has, vk::TRUE, "the device lacks {property}");
             }
 
             let families = instance.get_physical_device_queue_family_properties(physical);
-            let family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE)).unwrap() as u32;
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+            let family = families
+                .iter()
+                .position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE))
+                .unwrap() as u32;
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&[1.0])];
             let wants = |feature| features.contains(&feature);
-            let core = vk::PhysicalDeviceFeatures::default().shader_int64(wants("shaderInt64")).shader_float64(wants("shaderFloat64"));
-            let mut from_1_1 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(wants("storageBuffer16BitAccess"));
-            let mut from_1_2 = vk::PhysicalDeviceVulkan12Features::default().storage_buffer8_bit_access(wants("storageBuffer8BitAccess"));
+            let core = vk::PhysicalDeviceFeatures::default()
+                .shader_int64(wants("shaderInt64"))
+                .shader_float64(wants("shaderFloat64"));
+            let mut from_1_1 = vk::PhysicalDeviceVulkan11Features::default()
+                .storage_buffer16_bit_access(wants("storageBuffer16BitAccess"));
+            let mut from_1_2 = vk::PhysicalDeviceVulkan12Features::default()
+                .storage_buffer8_bit_access(wants("storageBuffer8BitAccess"));
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_features(&core)
@@ -88,10 +114,23 @@ impl Device {
                 .push_next(&mut from_1_2);
             let device = instance.create_device(physical, &info, None).unwrap();
 
-            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let mappable =
+                vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
             let memory = instance.get_physical_device_memory_properties(physical);
-            let memory_type = memory.memory_types_as_slice().iter().position(|it| it.property_flags.contains(mappable)).unwrap() as u32;
-            Device { _entry: entry, instance, debug: (utils, messenger), complaints, device, family, memory_type }
+            let memory_type = memory
+                .memory_types_as_slice()
+                .iter()
+                .position(|it| it.property_flags.contains(mappable))
+                .unwrap() as u32;
+            Device {
+                _entry: entry,
+                instance,
+                debug: (utils, messenger),
+                complaints,
+                device,
+                family,
+                memory_type,
+            }
         }
     }
 
@@ -103,35 +142,64 @@ impl Device {
         // SAFETY: as in `open`; and nothing is destroyed until the queue is idle.
         unsafe {
             let storage = vk::DescriptorType::STORAGE_BUFFER;
-            let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(storage).descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE);
-            let bindings: Vec<_> = (0..buffers.len() as u32).map(|index| binding.binding(index)).collect();
+            let binding = vk::DescriptorSetLayoutBinding::default()
+                .descriptor_type(storage)
+                .descriptor_count(1)
+                .stage_flags(vk::ShaderStageFlags::COMPUTE);
+            let bindings: Vec<_> =
+                (0..buffers.len() as u32).map(|index| binding.binding(index)).collect();
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let set_layouts = [device.create_descriptor_set_layout(&info, None).unwrap()];
             let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
             let layout = device.create_pipeline_layout(&info, None).unwrap();
-            let sizes = [vk::DescriptorPoolSize { ty: storage, descriptor_count: buffers.len() as u32 }];
+            let sizes =
+                [vk::DescriptorPoolSize { ty: storage, descriptor_count: buffers.len() as u32 }];
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
             let descriptors = device.create_descriptor_pool(&info, None).unwrap();
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(descriptors).set_layouts(&set_layouts);
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(descriptors)
+                .set_layouts(&set_layouts);
             let sets = device.allocate_descriptor_sets(&info).unwrap();
             for (index, &(buffer, ..)) in (0..).zip(&buffers) {
                 let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
-                let write = vk::WriteDescriptorSet::default().dst_set(sets[0]).dst_binding(index).descriptor_type(storage).buffer_info(&whole);
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(sets[0])
+                    .dst_binding(index)
+                    .descriptor_type(storage)
+                    .buffer_info(&whole);
                 device.update_descriptor_sets(&[write], &[]);
             }
 
-            let shader = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None).unwrap();
+            let shader = device
+                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
+                .unwrap();
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.family);
             let pool = device.create_command_pool(&info, None).unwrap();
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let info =
+                vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             let commands = device.allocate_command_buffers(&info).unwrap()[0];
             device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default()).unwrap();
-            device.cmd_bind_descriptor_sets(commands, vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
-            let pipelines = dispatches.iter().map(|dispatch| self.record(commands, shader, layout, dispatch, &buffers));
+            device.cmd_bind_descriptor_sets(
+                commands,
+                vk::PipelineBindPoint::COMPUTE,
+                layout,
+                0,
+                &sets,
+                &[],
+            );
+            let pipelines = dispatches
+                .iter()
+                .map(|dispatch| self.record(commands, shader, layout, dispatch, &buffers));
             let pipelines: Vec<_> = pipelines.collect();
             device.end_command_buffer(commands).unwrap();
             let queue = device.get_device_queue(self.family, 0);
-            device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&[commands])], vk::Fence::null()).unwrap();
+            device
+                .queue_submit(
+                    queue,
+                    &[vk::SubmitInfo::default().command_buffers(&[commands])],
+                    vk::Fence::null(),
+                )
+                .unwrap();
             device.queue_wait_idle(queue).unwrap();
 
             device.destroy_command_pool(pool, None);
@@ -157,10 +225,16 @@ impl Device {
         unsafe {
             let buffer = self.device.create_buffer(&info, None).unwrap();
             let size = self.device.get_buffer_memory_requirements(buffer).size;
-            let info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(self.memory_type);
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(size)
+                .memory_type_index(self.memory_type);
             let memory = self.device.allocate_memory(&info, None).unwrap();
             self.device.bind_buffer_memory(buffer, memory, 0).unwrap();
-            let mapped = self.device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty()).unwrap().cast::<u8>();
+            let mapped = self
+                .device
+                .map_memory(memory, 0, size, vk::MemoryMapFlags::empty())
+                .unwrap()
+                .cast::<u8>();
             mapped.copy_from(bytes.as_ptr(), bytes.len());
             (buffer, memory, mapped)
         }
@@ -178,20 +252,41 @@ impl Device {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let (Dispatch::OneGroup(entry) | Dispatch::Indirect { entry, .. }) = dispatch;
         let entry = CString::new(*entry).unwrap();
-        let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).module(shader).name(&entry);
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(shader)
+            .name(&entry);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-        let readers = Access::SHADER_READ | Access::SHADER_WRITE | Access::INDIRECT_COMMAND_READ | Access::HOST_READ;
-        let barrier = vk::MemoryBarrier::default().src_access_mask(Access::SHADER_WRITE).dst_access_mask(readers);
+        let readers = Access::SHADER_READ
+            | Access::SHADER_WRITE
+            | Access::INDIRECT_COMMAND_READ
+            | Access::HOST_READ;
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(Access::SHADER_WRITE)
+            .dst_access_mask(readers);
         let later = Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT | Stage::HOST;
         // SAFETY: as in `open`; and `commands` is being recorded.
         unsafe {
-            let pipeline = self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None).unwrap()[0];
+            let pipeline = self
+                .device
+                .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                .unwrap()[0];
             self.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             match *dispatch {
                 Dispatch::OneGroup(_) => self.device.cmd_dispatch(commands, 1, 1, 1),
-                Dispatch::Indirect { binding, offset, .. } => self.device.cmd_dispatch_indirect(commands, buffers[binding].0, offset),
+                Dispatch::Indirect { binding, offset, .. } => {
+                    self.device.cmd_dispatch_indirect(commands, buffers[binding].0, offset)
+                }
             }
-            self.device.cmd_pipeline_barrier(commands, Stage::COMPUTE_SHADER, later, vk::DependencyFlags::empty(), &[barrier], &[], &[]);
+            self.device.cmd_pipeline_barrier(
+                commands,
+                Stage::COMPUTE_SHADER,
+                later,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
             pipeline
         }
     }

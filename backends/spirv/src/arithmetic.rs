@@ -24,6 +24,15 @@ impl Writer<'_> {
         }
     }
 
+    /// From 32 bits to 64. Mesa 22.3 wrongly compares the result of `OpSConvert` with a constant.
+    fn extend_sign(&mut self, low: Word) -> Word {
+        let high = self.op_with(Op::ShiftRightArithmetic, Type::U32, low, 31);
+        let uint = self.ty(Type::U32);
+        let pair = self.builder.type_vector(uint, 2);
+        let pair = self.value(Op::CompositeConstruct, pair, &[low, high]);
+        self.op(Op::Bitcast, Type::U64, &[pair])
+    }
+
     fn bits_to_float(&mut self, ty: Type, bits: Word) -> Word {
         let float = self.float_type(ty);
         self.value(Op::Bitcast, float, &[bits])
@@ -219,7 +228,7 @@ impl Writer<'_> {
             Type::F32 | Type::F64 if to.is_signed() => self.op(Op::ConvertFToS, to, &[value]),
             Type::F32 | Type::F64 => self.op(Op::ConvertFToU, to, &[value]),
             _ if self.container(from) == self.container(to) => value,
-            _ if from.is_signed() => self.op(Op::SConvert, to, &[value]),
+            _ if from.is_signed() && self.bits(to) == 64 => self.extend_sign(value),
             _ => self.op(Op::UConvert, to, &[value]),
         };
         self.cut(to, converted)

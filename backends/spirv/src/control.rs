@@ -8,6 +8,8 @@ use tine_ir::{BinaryOp, Block, Comparison, InstKind, Label, Type, Value};
 
 /// Mesa's CPU driver stops masking threads 80 deep, and adds levels of its own.
 const MAX_DEPTH: u32 = 56;
+/// SPIR-V's own limit.
+const MAX_CASES: usize = 16_383;
 
 impl Translator<'_, '_> {
     pub fn begin(&mut self, label: Word) {
@@ -136,6 +138,9 @@ impl Translator<'_, '_> {
                 };
                 operands.extend([key, Operand::IdRef(label)]);
             }
+        }
+        if operands.len() > 2 * MAX_CASES {
+            return self.lacks(&format!("a `match` on {MAX_CASES} values or more"));
         }
         self.selection_merge(merge);
         self.end(Op::Switch, operands);

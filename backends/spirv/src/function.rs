@@ -7,11 +7,15 @@ use rspirv::spirv::{BuiltIn, Decoration, FunctionControl, Op as Spv, Scope, Stor
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use tine_ir::{
-    Body, Callee, FuncId, InstKind, Label, Local, Op, Place, Root, Site, Step, Type, Value, walk,
+    Body, Callee, FuncId, InstKind, Label, Local, Op, Place, Root, Site, Step, Type, TypeKind,
+    Value, walk,
 };
 
 /// What this back end lacks, and where.
 pub type Result<T = ()> = std::result::Result<T, (String, Site)>;
+
+/// An instruction's length is a 16-bit number of words.
+const MAX_OPERANDS: u64 = 65_500;
 
 /// The binding of the buffer that an entry point reports in.
 const LAUNCH: u32 = 1;
@@ -136,6 +140,12 @@ impl Translator<'_, '_> {
 
     /// Any instruction that has no block and ends none.
     pub fn simple(&mut self, kind: &InstKind) -> Result {
+        if let InstKind::Let(_, Op::Load(Place { root: Root::Global(id), .. })) = kind
+            && let module = self.writer.module
+            && let TypeKind::Array(_, MAX_OPERANDS..) = module.types[module.globals[*id].ty]
+        {
+            return self.lacks(&format!("a constant of {MAX_OPERANDS} numbers or more"));
+        }
         match kind {
             InstKind::Let(value, op) => {
                 let Some(word) = self.operation(*value, op) else {

@@ -4,7 +4,8 @@ use super::{Data, Fields, Form};
 use tine_check::Program;
 use tine_check::def::DefId;
 use tine_ir::{
-    Builder, Callee, Comparison, FuncId, InstKind, Module, Op, Place, Reason, Site, Type, TypeKind, Value,
+    Builder, Callee, Comparison, FuncId, InstKind, Module, Op, Place, Reason, Site, Type, TypeKind,
+    Value,
 };
 
 pub struct Checker<'a> {
@@ -21,7 +22,8 @@ pub struct Checker<'a> {
 fn needs_check(data: &Data) -> bool {
     let mut needed = false;
     data.walk(&mut |part| {
-        needed |= !part.refinements.is_empty() || matches!(part.form, Form::Bool | Form::Enum(..) | Form::Sum(..));
+        needed |= !part.refinements.is_empty()
+            || matches!(part.form, Form::Bool | Form::Enum(..) | Form::Sum(..));
     });
     needed
 }
@@ -68,7 +70,8 @@ impl<'a> Checker<'a> {
     }
 
     fn invalid(&mut self, data: &Data) -> tine_ir::Block {
-        let text = format!("`{}` holds an invalid `{}`", self.parameter, self.program.type_name(data.ty));
+        let text =
+            format!("`{}` holds an invalid `{}`", self.parameter, self.program.type_name(data.ty));
         self.b.block(|b| b.push(InstKind::Trap { reason: Reason::Contract(text), at: self.at }))
     }
 
@@ -91,7 +94,11 @@ impl<'a> Checker<'a> {
                 args.push(self.at);
             }
             let ok = self.b.body.values.push(Type::BOOL);
-            self.b.push(InstKind::Call { result: Some(ok), callee: Callee::Direct(function), args });
+            self.b.push(InstKind::Call {
+                result: Some(ok),
+                callee: Callee::Direct(function),
+                args,
+            });
             self.require(ok, self.program.refinement_text(test).into());
         }
     }
@@ -170,7 +177,8 @@ impl<'a> Checker<'a> {
                 place = Place::local(self.b.local(field_type));
                 let from = self.bytes(record, self.module.types.offset(ty, index));
                 let to = self.bytes(&place, 0);
-                let count = self.b.int(self.module.types.word(), self.module.types.size(field_type).into());
+                let count =
+                    self.b.int(self.module.types.word(), self.module.types.size(field_type).into());
                 self.b.push(InstKind::MoveElements { to, from, count });
             }
             self.place(field, &place);

@@ -9,8 +9,8 @@ use tine_check::Program;
 use tine_check::def::{DefId, Field, Shape};
 use tine_check::ty::{FloatTy, IntTy, Ty, TyKind};
 use tine_diagnostic::{Code, Diagnostic, Location, Span};
-use tine_ir::{Module, Site};
 use tine_interp::SiteRecord;
+use tine_ir::{Module, Site};
 use tine_opt::standalone;
 use tine_opt::trap_returns::Trap;
 
@@ -37,7 +37,10 @@ pub enum Form {
     /// An enum, or a sum whose variants have no fields.
     Enum(IntTy, Vec<(String, i128)>),
     Array(Box<Data>, u64),
-    Slice { element: Box<Data>, mutable: bool },
+    Slice {
+        element: Box<Data>,
+        mutable: bool,
+    },
     /// A tuple's fields are named by position.
     Record(Fields),
     /// A tag that counts from zero, then a union of the variants.
@@ -76,15 +79,22 @@ impl Data {
             TyKind::Float(float) => Form::Float(*float),
             TyKind::Tuple(items) if items.is_empty() => Form::Unit,
             TyKind::Tuple(items) => {
-                let fields = items.iter().enumerate().map(|(at, &it)| Ok((at.to_string(), part(it)?)));
+                let fields =
+                    items.iter().enumerate().map(|(at, &it)| Ok((at.to_string(), part(it)?)));
                 Form::Record(fields.collect::<Result<_, _>>()?)
             }
             TyKind::Array(element, len) if let TyKind::Const(len) = len.kind() => {
                 Form::Array(part(*element)?.into(), *len as u64)
             }
-            &TyKind::Slice { element, mutable } => Form::Slice { element: part(element)?.into(), mutable },
-            TyKind::Named(def, _) if is_on_heap(program, *def) => return Err(Obstacle::NotBuilt(ty)),
-            TyKind::Named(def, args) => named_form(program, *def, &mut |ty| part(ty.substitute(args)))?,
+            &TyKind::Slice { element, mutable } => {
+                Form::Slice { element: part(element)?.into(), mutable }
+            }
+            TyKind::Named(def, _) if is_on_heap(program, *def) => {
+                return Err(Obstacle::NotBuilt(ty));
+            }
+            TyKind::Named(def, args) => {
+                named_form(program, *def, &mut |ty| part(ty.substitute(args)))?
+            }
             TyKind::Refined(..) | TyKind::Ptr(_) | TyKind::ExternFn(_) | TyKind::Never => {
                 return Err(Obstacle::NotBuilt(ty));
             }
@@ -100,7 +110,10 @@ impl Data {
             Form::Array(element, _) | Form::Slice { element, .. } => element.walk(visit),
             Form::Record(fields) => fields.iter().for_each(|(_, field)| field.walk(visit)),
             Form::Sum(_, variants) => {
-                variants.iter().flat_map(|(_, fields)| fields).for_each(|(_, field)| field.walk(visit));
+                variants
+                    .iter()
+                    .flat_map(|(_, fields)| fields)
+                    .for_each(|(_, field)| field.walk(visit));
             }
             Form::Unit | Form::Bool | Form::Int(_) | Form::Float(_) | Form::Enum(..) => {}
         }
@@ -120,7 +133,8 @@ impl Data {
 }
 
 fn is_on_heap(program: &Program, def: DefId) -> bool {
-    let is_collection = program.is_std(def) && matches!(program.name(def), "Str" | "List" | "Map" | "Set");
+    let is_collection =
+        program.is_std(def) && matches!(program.name(def), "Str" | "List" | "Map" | "Set");
     is_collection || program.type_def(def).drop.is_some()
 }
 
@@ -136,13 +150,25 @@ fn named_form(
         Shape::Record(fields) => return Ok(Form::Record(all(fields)?)),
         Shape::Bits(int, _) => return Ok(Form::Int(*int)),
         Shape::Enum(int, variants) => (*int, variants),
-        Shape::Sum(variants) => (if variants.len() <= 256 { IntTy::U8 } else { IntTy::U32 }, variants),
+        Shape::Sum(variants) => {
+            (if variants.len() <= 256 { IntTy::U8 } else { IntTy::U32 }, variants)
+        }
     };
     if variants.iter().all(|variant| variant.fields.is_empty()) {
-        return Ok(Form::Enum(tag, variants.iter().map(|it| (it.name.clone(), it.value)).collect()));
+        return Ok(Form::Enum(
+            tag,
+            variants.iter().map(|it| (it.name.clone(), it.value)).collect(),
+        ));
     }
     let variants = variants.iter().map(|variant| Ok((variant.name.clone(), all(&variant.fields)?)));
     Ok(Form::Sum(tag, variants.collect::<Result<_, _>>()?))
+}
+
+/// With a letter outside ASCII spelt as `u` and its code.
+pub fn identifier(name: &str) -> String {
+    name.chars()
+        .map(|it| if it.is_ascii() { it.into() } else { format!("u{:04x}", it as u32) })
+        .collect()
 }
 
 /// Where a parameter's name stands.
@@ -165,17 +191,25 @@ pub fn trap_line(session: &Session, module: &Module, trap: &Trap) -> String {
 
 /// Reports why code can't run with no runtime under it. `definitions` are those of the module's
 /// sites, and `place` completes "which isn't built yet for ...".
-pub fn refuse(session: &Session, definitions: &[String], error: standalone::Error, place: &str) -> Error {
+pub fn refuse(
+    session: &Session,
+    definitions: &[String],
+    error: standalone::Error,
+    place: &str,
+) -> Error {
     let refusal = match error {
         standalone::Error::Refused(refusal) => refusal,
         standalone::Error::Invalid(error) => return error.into(),
     };
     let program = &session.program;
     let locate = |site: Site| {
-        let def = program.find(&definitions[site.definition as usize]).filter(|&it| !program.is_std(it))?;
+        let def = program
+            .find(&definitions[site.definition as usize])
+            .filter(|&it| !program.is_std(it))?;
         Some(program.locate(def, Span { start: site.token, end: site.token + 1 }))
     };
-    let message = format!("`{}` uses {}, which isn't built yet for {place}", refusal.function, refusal.what);
+    let message =
+        format!("`{}` uses {}, which isn't built yet for {place}", refusal.function, refusal.what);
     let calls = refusal.calls.iter().rev().map(|&(_, site)| site);
     let Some(at) = [refusal.site].into_iter().chain(calls).find_map(locate) else {
         return Error::Failed(message);
@@ -184,7 +218,8 @@ pub fn refuse(session: &Session, definitions: &[String], error: standalone::Erro
     let mut diagnostic = Diagnostic::new(Code::NotBuiltYet, message, at.clone()).hint(hint);
     for (callee, site) in &refusal.calls {
         if let Some(call) = locate(*site).filter(|call| *call != at) {
-            diagnostic = diagnostic.note(format!("on the way there, `{callee}` is called here"), Some(call));
+            diagnostic =
+                diagnostic.note(format!("on the way there, `{callee}` is called here"), Some(call));
         }
     }
     session.fail(&[diagnostic])

@@ -9,8 +9,8 @@ use crate::boundary::{Checker, Form};
 use tine_check::Program;
 use tine_check::def::DefId;
 use tine_ir::{
-    Access, BinaryOp, Block, Builder, Callee, Comparison, FuncId, InstKind, Module, Op, Param, Place,
-    Signature, Type, TypeKind, UnaryOp, Value,
+    Access, BinaryOp, Block, Builder, Callee, Comparison, FuncId, InstKind, Module, Op, Param,
+    Place, Signature, Type, TypeKind, UnaryOp, Value,
 };
 
 /// Memory that the caller lends.
@@ -42,7 +42,8 @@ pub fn add(
     let signature = Signature { params, result, ..Signature::default() };
 
     let b = Builder::new(&signature);
-    let mut given = b.body.params.clone().into_iter().zip(inner.params.iter().map(|param| param.ty));
+    let mut given =
+        b.body.params.clone().into_iter().zip(inner.params.iter().map(|param| param.ty));
     let mut entry = Entry { checker: Checker::new(b, module, program, roots, site), loans: vec![] };
     let passed: Vec<_> = function.params.iter().map(|it| entry.accept(it, &mut given)).collect();
     for (param, passed) in function.params.iter().zip(&passed) {
@@ -71,7 +72,11 @@ impl<'f> Entry<'_, 'f> {
         let name = &param.name;
         let (value, wanted) = given.next().expect("each parameter is passed");
         let Some(pointee) = self.checker.module.types.pointee(wanted) else {
-            return vec![if wanted == Type::BOOL { self.checker.bool_from(name, value) } else { value }];
+            return vec![if wanted == Type::BOOL {
+                self.checker.bool_from(name, value)
+            } else {
+                value
+            }];
         };
         let address = self.checker.b.bit_cast(value, wanted);
         match param.data.form {
@@ -92,10 +97,18 @@ impl<'f> Entry<'_, 'f> {
         }
     }
 
-    fn accept_slice(&mut self, name: &'f str, pointer: Value, run: Type, len: Value, mutable: bool) {
+    fn accept_slice(
+        &mut self,
+        name: &'f str,
+        pointer: Value,
+        run: Type,
+        len: Value,
+        mutable: bool,
+    ) {
         let types = &self.checker.module.types;
         let size = types.size(types.element(run).expect("a slice is a run"));
-        let (_, most_bytes) = Type::int(types.pointer_bytes() as u8 * 8, true).range().expect("an integer");
+        let (_, most_bytes) =
+            Type::int(types.pointer_bytes() as u8 * 8, true).range().expect("an integer");
         let is_empty = self.checker.b.compare_with(Comparison::Eq, len, 0);
         let start = self.check_pointer(name, pointer, run, Some(is_empty));
         let b = &mut self.checker.b;
@@ -109,7 +122,13 @@ impl<'f> Entry<'_, 'f> {
     }
 
     /// Gives the pointer as a word. It may be anything if `excused`.
-    fn check_pointer(&mut self, name: &str, pointer: Value, to: Type, excused: Option<Value>) -> Value {
+    fn check_pointer(
+        &mut self,
+        name: &str,
+        pointer: Value,
+        to: Type,
+        excused: Option<Value>,
+    ) -> Value {
         let (word, align) = (self.checker.module.types.word(), self.checker.module.types.align(to));
         let b = &mut self.checker.b;
         let start = b.bit_cast(pointer, word);
@@ -142,18 +161,29 @@ impl<'f> Entry<'_, 'f> {
 
     /// Outputs are made in locals and copied last, so they may overlap the inputs, and a trap leaves
     /// them untouched. `returned` is the type of a result that the callee returns as a value.
-    fn call(&mut self, function: &Function, callee: FuncId, mut args: Vec<Value>, returned: Option<Type>) {
+    fn call(
+        &mut self,
+        function: &Function,
+        callee: FuncId,
+        mut args: Vec<Value>,
+        returned: Option<Type>,
+    ) {
         let inner = self.checker.module.functions[callee].signature.clone();
         let mut pointers = self.checker.b.body.params[args.len()..].to_vec().into_iter();
         let slots = inner.params[args.len()..].iter().filter(|param| param.access == Access::Out);
-        let slots: Vec<_> = slots.filter_map(|param| self.checker.module.types.pointee(param.ty)).collect();
+        let slots: Vec<_> =
+            slots.filter_map(|param| self.checker.module.types.pointee(param.ty)).collect();
         let mut types = slots.into_iter().chain(returned);
         let [result, error] = function.outputs().map(|output| {
             output?;
             let ty = types.next()?;
             let slot = Place::local(self.checker.b.local(ty));
             if returned.is_none() {
-                args.push(self.checker.b.op(self.checker.module.types.reference(ty), Op::Address(slot.clone())));
+                args.push(
+                    self.checker
+                        .b
+                        .op(self.checker.module.types.reference(ty), Op::Address(slot.clone())),
+                );
             }
             Some((pointers.next()?, slot, ty))
         });

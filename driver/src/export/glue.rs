@@ -46,7 +46,8 @@ fn define(upper: &str, prototype: &Prototype, can_fail: bool) -> String {
             "  if (__tine_failed) {{\n    __tine_message = \"error: {name} failed\";\n    return {upper}_ERROR;\n  }}\n"
         );
     }
-    let (types, values) = (if types.is_empty() { "void".into() } else { types.join(", ") }, values.join(", "));
+    let (types, values) =
+        (if types.is_empty() { "void".into() } else { types.join(", ") }, values.join(", "));
     format!(
         r#"
 __attribute__((visibility("hidden"))) uint32_t {entry}({types});

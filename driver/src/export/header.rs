@@ -1,8 +1,8 @@
 //! The header: a library's types, and its functions' prototypes.
 
 use super::interface::Function;
-use super::names::{Scope, comment, identifier, type_identifier};
-use crate::boundary::{Data, Fields, Form};
+use super::names::{Scope, comment, type_identifier};
+use crate::boundary::{Data, Fields, Form, identifier};
 use rustc_hash::FxHashMap;
 use tine_check::Program;
 use tine_check::ty::{FloatTy, IntTy, Ty, TyKind};
@@ -24,9 +24,20 @@ pub struct Prototype {
     pub arguments: Vec<(String, String)>,
 }
 
-pub fn write(program: &Program, prefix: &str, functions: &[Function]) -> Result<Header, Vec<Diagnostic>> {
+pub fn write(
+    program: &Program,
+    prefix: &str,
+    functions: &[Function],
+) -> Result<Header, Vec<Diagnostic>> {
     let upper = prefix.to_ascii_uppercase();
-    let mut writer = Writer { program, prefix, owners: FxHashMap::default(), types: FxHashMap::default(), text: String::new(), errors: vec![] };
+    let mut writer = Writer {
+        program,
+        prefix,
+        owners: FxHashMap::default(),
+        types: FxHashMap::default(),
+        text: String::new(),
+        errors: vec![],
+    };
     for name in ["status", "last_error"] {
         writer.owners.insert(format!("{prefix}_{name}"), "the library itself".into());
     }
@@ -117,7 +128,9 @@ impl Writer<'_> {
         let name = format!("{}_{name}", self.prefix);
         if let Some(other) = self.owners.insert(name.clone(), owner.clone()) {
             let message = format!("{owner} and {other} would both be `{name}` in C");
-            self.errors.push(Diagnostic::new(Code::CNameClash, message, at.clone()).hint("rename one of them"));
+            self.errors.push(
+                Diagnostic::new(Code::CNameClash, message, at.clone()).hint("rename one of them"),
+            );
         }
         name
     }
@@ -132,7 +145,9 @@ impl Writer<'_> {
             Form::Array(element, len) if declarator.starts_with('*') => {
                 return self.declare(element, &format!("({declarator})[{len}]"));
             }
-            Form::Array(element, len) => return self.declare(element, &format!("{declarator}[{len}]")),
+            Form::Array(element, len) => {
+                return self.declare(element, &format!("{declarator}[{len}]"));
+            }
             Form::Bool => "bool".into(),
             Form::Float(FloatTy::F32) => "float".into(),
             Form::Float(FloatTy::F64) => "double".into(),
@@ -151,7 +166,9 @@ impl Writer<'_> {
             (_, Form::Record(_)) => None,
             _ => return,
         };
-        let at = &def.filter(|&def| !program.is_std(def)).map_or(used_at.clone(), |def| program.locate_name(def));
+        let at = &def
+            .filter(|&def| !program.is_std(def))
+            .map_or(used_at.clone(), |def| program.locate_name(def));
         let shown = program.type_name(unrefined(data.ty));
         let short = type_identifier(&shown.replace('(', "Tuple "));
         let name = self.claim(&short, format!("the type `{shown}`"), at);
@@ -160,7 +177,9 @@ impl Writer<'_> {
         let attributes = def.map(|def| program.attributes(def));
         let layout = [
             attributes.filter(|it| it.packed).map(|_| "__attribute__((packed)) ".to_owned()),
-            attributes.and_then(|it| it.align).map(|align| format!("__attribute__((aligned({align}))) ")),
+            attributes
+                .and_then(|it| it.align)
+                .map(|align| format!("__attribute__((aligned({align}))) ")),
         ];
         let layout: String = layout.into_iter().flatten().collect();
         let structure = |members| format!("struct {layout}{name} {{\n{members}}}");
@@ -180,7 +199,8 @@ impl Writer<'_> {
         for (variant, value) in constants {
             let owner = format!("the variant `{shown}.{variant}`");
             let constant = self.claim(&format!("{short}_{}", identifier(&variant)), owner, at);
-            self.text += &format!("#define {constant} (({constant_type}){})\n", integer_literal(value));
+            self.text +=
+                &format!("#define {constant} (({constant_type}){})\n", integer_literal(value));
         }
         self.text.push('\n');
     }
@@ -188,7 +208,9 @@ impl Writer<'_> {
     fn members(&self, fields: &Fields, indent: &str) -> String {
         let mut scope = Scope::new(self.prefix);
         let stored = fields.iter().filter(|(_, field)| !matches!(field.form, Form::Unit));
-        stored.map(|(name, field)| format!("{indent}{};\n", self.declare(field, &scope.name(name)))).collect()
+        stored
+            .map(|(name, field)| format!("{indent}{};\n", self.declare(field, &scope.name(name))))
+            .collect()
     }
 
     fn union(&self, variants: &[(String, Fields)]) -> String {
@@ -222,7 +244,8 @@ impl Writer<'_> {
 
         let mut scope = Scope::new(self.prefix);
         let outputs = function.outputs().into_iter().zip(["out", "err"]);
-        let outputs: Vec<_> = outputs.filter_map(|(data, name)| Some((data?, scope.name(name)))).collect();
+        let outputs: Vec<_> =
+            outputs.filter_map(|(data, name)| Some((data?, scope.name(name)))).collect();
         let (mut params, mut arguments) = (vec![], vec![]);
         let mut pass = |declaration, ty: &str, expression| {
             params.push(declaration);
@@ -233,14 +256,19 @@ impl Writer<'_> {
             match &data.form {
                 Form::Slice { element, mutable } => {
                     let qualifier = if *mutable { "" } else { "const " };
-                    let declaration = format!("{qualifier}{}", self.declare(element, &format!("*{name}")));
+                    let declaration =
+                        format!("{qualifier}{}", self.declare(element, &format!("*{name}")));
                     pass(declaration, &format!("{qualifier}void *"), name);
                     let len = scope.name(&format!("{}_len", param.name));
                     pass(format!("size_t {len}"), "size_t", len);
                 }
                 _ if param.by_mut_ref => pass(self.pointer(data, &name), "void *", name),
-                Form::Array(..) => pass(format!("const {}", self.pointer(data, &name)), "const void *", name),
-                Form::Record(_) | Form::Sum(..) => pass(self.declare(data, &name), "const void *", format!("&{name}")),
+                Form::Array(..) => {
+                    pass(format!("const {}", self.pointer(data, &name)), "const void *", name)
+                }
+                Form::Record(_) | Form::Sum(..) => {
+                    pass(self.declare(data, &name), "const void *", format!("&{name}"))
+                }
                 Form::Bool => pass(self.declare(data, &name), "uint8_t", name),
                 _ => pass(self.declare(data, &name), &self.declare(data, ""), name),
             }

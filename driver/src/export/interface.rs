@@ -28,7 +28,8 @@ impl Function {
 
     /// The result and the error, where C takes them through pointers.
     pub fn outputs(&self) -> [Option<&Data>; 2] {
-        [Some(&self.result), self.error.as_ref()].map(|it| it.filter(|it| !matches!(it.form, Form::Unit)))
+        [Some(&self.result), self.error.as_ref()]
+            .map(|it| it.filter(|it| !matches!(it.form, Form::Unit)))
     }
 }
 
@@ -47,7 +48,8 @@ pub fn functions(program: &Program, module: &str) -> Result<Vec<Function>, Vec<D
 }
 
 fn function(program: &Program, def: DefId, errors: &mut Vec<Diagnostic>) -> Option<Function> {
-    let (name, signature, at) = (program.name(def), program.signature(def), program.locate_name(def));
+    let (name, signature, at) =
+        (program.name(def), program.signature(def), program.locate_name(def));
     let problem = if program.is_generic(def) {
         Some((Code::NotExpressibleInC, "is generic, which C can't express"))
     } else if signature.kind == FunctionKind::Kernel {
@@ -55,7 +57,10 @@ fn function(program: &Program, def: DefId, errors: &mut Vec<Diagnostic>) -> Opti
     } else if signature.ty.effects.fails.len() > 1 {
         Some((Code::NotBuiltYet, "fails with more than one type, which isn't built yet for C"))
     } else if program.attributes(def).export.is_some() {
-        Some((Code::NotExpressibleInC, "has `@export`, but a library shows only symbols with its prefix"))
+        Some((
+            Code::NotExpressibleInC,
+            "has `@export`, but a library shows only symbols with its prefix",
+        ))
     } else {
         None
     };
@@ -71,17 +76,27 @@ fn function(program: &Program, def: DefId, errors: &mut Vec<Diagnostic>) -> Opti
         outcome.map_err(|obstacle| errors.push(explain(program, obstacle, &role, at))).ok()
     };
     let mut params = vec![];
-    for (index, (param, name)) in signature.ty.params.iter().zip(&signature.param_names).enumerate() {
+    for (index, (param, name)) in signature.ty.params.iter().zip(&signature.param_names).enumerate()
+    {
         let at = locate_parameter(program, def, index);
         let data = data(param.ty, &format!("the parameter `{name}`"), at, true);
-        params.push(data.map(|data| Parameter { name: name.clone(), data, by_mut_ref: param.by_mut_ref }));
+        params.push(data.map(|data| Parameter {
+            name: name.clone(),
+            data,
+            by_mut_ref: param.by_mut_ref,
+        }));
     }
     let result = data(signature.ty.result, "the result", at.clone(), false);
     let error = match signature.ty.effects.fails.first() {
         Some(&error) => Some(data(error, "the failure", at, false)?),
         None => None,
     };
-    Some(Function { def, params: params.into_iter().collect::<Option<_>>()?, result: result?, error })
+    Some(Function {
+        def,
+        params: params.into_iter().collect::<Option<_>>()?,
+        result: result?,
+        error,
+    })
 }
 
 /// C has no type of no size, but `Unit` as a result or a field can be left out.

@@ -24,11 +24,14 @@ pub fn export_c(file: &Path, settings: &Settings, library: &Path, shared: bool) 
     let session = Session::open(file, settings)?;
     if !session.target.is_host() {
         let target = &session.target.name;
-        return Err(Error::Failed(format!("a library can't be built for `{target}` yet, only for this machine")));
+        return Err(Error::Failed(format!(
+            "a library can't be built for `{target}` yet, only for this machine"
+        )));
     }
     session.check()?;
     let program = &session.program;
-    let functions = interface::functions(program, &session.sources.entry).map_err(|it| session.fail(&it))?;
+    let functions =
+        interface::functions(program, &session.sources.entry).map_err(|it| session.fail(&it))?;
     if functions.is_empty() {
         return Err(Error::Failed(format!("`{}` has no `pub fn` to export", file.display())));
     }
@@ -37,11 +40,13 @@ pub fn export_c(file: &Path, settings: &Settings, library: &Path, shared: bool) 
     let (module, traps) = entry_points(&session, &functions, &header)?;
     let request = Request { pic: true, ..Request::object(&session.target, Level::Speed) };
     let object = session.llvm(&module, &request)?;
-    let traps: Vec<_> = traps.iter().map(|trap| boundary::trap_line(&session, &module, trap)).collect();
+    let traps: Vec<_> =
+        traps.iter().map(|trap| boundary::trap_line(&session, &module, trap)).collect();
     let glue = glue::write(&prefix, &header, &functions, &traps);
 
     let library_file = format!("lib{name}.{}", if shared { "so" } else { "a" });
-    let code = package::build(&session.target, &prefix, &glue, &object, shared.then_some(&library_file))?;
+    let code =
+        package::build(&session.target, &prefix, &glue, &object, shared.then_some(&library_file))?;
     let files = [
         (format!("lib{name}.h"), header.text.into_bytes()),
         (format!("{name}.pc"), package::pkg_config(name).into_bytes()),
@@ -50,7 +55,8 @@ pub fn export_c(file: &Path, settings: &Settings, library: &Path, shared: bool) 
     ];
     let folder = library.parent().unwrap_or(Path::new(""));
     files.iter().try_for_each(|(file, _)| session.refuse_input(&folder.join(file)))?;
-    std::fs::create_dir_all(folder).map_err(|error| Error::io(format!("make `{}`", folder.display()), &error))?;
+    std::fs::create_dir_all(folder)
+        .map_err(|error| Error::io(format!("make `{}`", folder.display()), &error))?;
     for (file, bytes) in &files {
         output::write(&folder.join(file), bytes, file.ends_with(".so"))?;
     }
@@ -75,11 +81,19 @@ fn library_name(library: &Path) -> Result<&str> {
     Ok(name)
 }
 
-fn entry_points(session: &Session, functions: &[Function], header: &Header) -> Result<(Verified, Vec<Trap>)> {
+fn entry_points(
+    session: &Session,
+    functions: &[Function],
+    header: &Header,
+) -> Result<(Verified, Vec<Trap>)> {
     let mut roots: Vec<_> = functions.iter().map(|function| function.def).collect();
-    functions.iter().flat_map(|it| &it.params).for_each(|param| param.data.add_refinements_to(&mut roots));
+    functions
+        .iter()
+        .flat_map(|it| &it.params)
+        .for_each(|param| param.data.add_refinements_to(&mut roots));
     let Lowered { mut module, roots } = session.lower(&Roots::Functions(roots), true)?;
-    let symbols: Vec<&str> = header.prototypes.iter().map(|prototype| prototype.entry.as_str()).collect();
+    let symbols: Vec<&str> =
+        header.prototypes.iter().map(|prototype| prototype.entry.as_str()).collect();
     for (function, &symbol) in functions.iter().zip(&symbols) {
         entry::add(&mut module, &session.program, &roots, function, symbol.into());
     }
@@ -88,7 +102,10 @@ fn entry_points(session: &Session, functions: &[Function], header: &Header) -> R
     prepared.map_err(|error| boundary::refuse(session, &definitions, error, "C"))
 }
 
-fn return_traps(mut module: Module, symbols: &[&str]) -> std::result::Result<(Verified, Vec<Trap>), standalone::Error> {
+fn return_traps(
+    mut module: Module,
+    symbols: &[&str],
+) -> std::result::Result<(Verified, Vec<Trap>), standalone::Error> {
     let find = |module: &Module| -> Vec<FuncId> {
         symbols.iter().filter_map(|symbol| module.function_named(symbol)).collect()
     };

@@ -1,5 +1,6 @@
 //! Names and text that are safe in C and C++.
 
+use crate::boundary::identifier;
 use std::fmt::Write;
 
 /// Keywords of either language, and names that compilers and the C library define as macros.
@@ -29,11 +30,18 @@ impl<'a> Scope<'a> {
         let mut name = if is_position { format!("_{wanted}") } else { identifier(wanted) };
         let looks_like_macro = !is_position && !name.contains(|it: char| it.is_ascii_lowercase());
         let is_ours = name.strip_prefix(self.prefix).is_some_and(|rest| rest.starts_with('_'));
-        if looks_like_macro || is_ours || name.ends_with("_t") || RESERVED.split(' ').any(|it| it == name) {
+        if looks_like_macro
+            || is_ours
+            || name.ends_with("_t")
+            || RESERVED.split(' ').any(|it| it == name)
+        {
             name.push('_');
         }
         // Both languages keep these for themselves.
-        if name.strip_prefix('_').is_some_and(|rest| rest.starts_with(|it: char| it == '_' || it.is_ascii_uppercase())) {
+        if name
+            .strip_prefix('_')
+            .is_some_and(|rest| rest.starts_with(|it: char| it == '_' || it.is_ascii_uppercase()))
+        {
             name.insert(0, 'x');
         }
         while self.taken.contains(&name) {
@@ -44,14 +52,10 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// With a letter outside ASCII spelt as `u` and its code.
-pub fn identifier(name: &str) -> String {
-    name.chars().map(|it| if it.is_ascii() { it.into() } else { format!("u{:04x}", it as u32) }).collect()
-}
-
 /// `Opt[(U8, F32)]` gives `Opt_U8_F32`.
 pub fn type_identifier(name: &str) -> String {
-    let words = name.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty());
+    let words =
+        name.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty());
     identifier(&words.collect::<Vec<_>>().join("_"))
 }
 
@@ -68,7 +72,9 @@ pub fn string_literal(text: &str) -> String {
 
 /// Nothing for no text. The text can neither end the comment nor draw a warning.
 pub fn comment(text: &str) -> String {
-    let is_shown = |it: &char| !it.is_control() && !matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_shown = |it: &char| {
+        !it.is_control() && !matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     let safe = |line: &str| {
         let line: String = line.chars().filter(is_shown).collect();
         line.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /")
@@ -77,7 +83,10 @@ pub fn comment(text: &str) -> String {
         [] => String::new(),
         [line] => format!("/** {line} */\n"),
         lines => {
-            let lines: String = lines.iter().map(|line| format!(" * {line}").trim_end().to_owned() + "\n").collect();
+            let lines: String = lines
+                .iter()
+                .map(|line| format!(" * {line}").trim_end().to_owned() + "\n")
+                .collect();
             format!("/**\n{lines} */\n")
         }
     }

@@ -7,7 +7,13 @@ use std::process::Command;
 use tine_targets::Target;
 
 /// A static library or, given the name that it is loaded by, a shared one.
-pub fn build(target: &Target, prefix: &str, glue: &str, object: &[u8], soname: Option<&str>) -> Result<Vec<u8>> {
+pub fn build(
+    target: &Target,
+    prefix: &str,
+    glue: &str,
+    object: &[u8],
+    soname: Option<&str>,
+) -> Result<Vec<u8>> {
     let mut finder = cc::Build::new();
     finder.target(&target.triple).host(&target.triple).opt_level(2).debug(false);
     finder.cargo_metadata(false).cargo_warnings(false);
@@ -16,17 +22,21 @@ pub fn build(target: &Target, prefix: &str, glue: &str, object: &[u8], soname: O
 
     // Relative names keep the folder's own out of the output.
     let folder = tools::scratch_folder()?;
-    let [source, outer, inner] = ["c.c", "c.o", "tine.o"].map(|ending| format!("{prefix}_{ending}"));
+    let [source, outer, inner] =
+        ["c.c", "c.o", "tine.o"].map(|ending| format!("{prefix}_{ending}"));
     for (name, bytes) in [(&source, glue.as_bytes()), (&inner, object)] {
-        fs::write(folder.path().join(name), bytes).map_err(|error| Error::io("write a temporary file", &error))?;
+        fs::write(folder.path().join(name), bytes)
+            .map_err(|error| Error::io("write a temporary file", &error))?;
     }
-    let run = |command: &mut Command| match process::capture(command.current_dir(folder.path()), None)? {
-        (Ending::Status(0), _) => Ok(()),
-        (_, said) => {
-            let (tool, said) = (command.get_program().display(), String::from_utf8_lossy(&said));
-            Err(Error::Failed(format!("`{tool}` failed\n{said}")))
-        }
-    };
+    let run =
+        |command: &mut Command| match process::capture(command.current_dir(folder.path()), None)? {
+            (Ending::Status(0), _) => Ok(()),
+            (_, said) => {
+                let (tool, said) =
+                    (command.get_program().display(), String::from_utf8_lossy(&said));
+                Err(Error::Failed(format!("`{tool}` failed\n{said}")))
+            }
+        };
     run(process::command(&compiler).args(["-O2", "-fPIC", "-c", &source, "-o", &outer]))?;
     if let Some(soname) = soname {
         let mut link = process::command(&compiler);

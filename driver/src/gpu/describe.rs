@@ -13,21 +13,32 @@ const ARGUMENTS_BINDING: u32 = 0;
 const LAUNCH_BINDING: u32 = 1;
 const WORD_BYTES: u32 = 4;
 
-pub fn describe(session: &Session, form: &GpuForm, kernels: &[Kernel], prepared: &Kernels, code: &[u8]) -> Result<String> {
+pub fn describe(
+    session: &Session,
+    form: &GpuForm,
+    kernels: &[Kernel],
+    prepared: &Kernels,
+    code: &[u8],
+) -> Result<String> {
     let target = match form {
         GpuForm::Ptx { architecture } => json!({"kind": "ptx", "architecture": architecture}),
         GpuForm::SpirV => {
-            let needs = tine_spirv::requirements(code).map_err(|error| Error::Internal(error.to_string()))?;
+            let needs = tine_spirv::requirements(code)
+                .map_err(|error| Error::Internal(error.to_string()))?;
             json!({"kind": "spirv", "vulkan": "1.2", "features": needs.features, "properties": needs.properties})
         }
     };
     let layout = Layout { program: &session.program, types: &prepared.module.types };
-    let kernels = kernels.iter().zip(&prepared.interfaces).map(|(kernel, interface)| layout.kernel(kernel, interface));
+    let kernels = kernels
+        .iter()
+        .zip(&prepared.interfaces)
+        .map(|(kernel, interface)| layout.kernel(kernel, interface));
     let traps = prepared.traps.iter().map(|trap| {
         let mut entry = json!({"message": boundary::trap_line(session, &prepared.module, trap)});
         if trap.site != Site::NONE {
             let at = session.site(&prepared.module, trap.site);
-            (entry["file"], entry["line"], entry["column"]) = (at.file.into(), at.line.into(), at.column.into());
+            (entry["file"], entry["line"], entry["column"]) =
+                (at.file.into(), at.line.into(), at.column.into());
         }
         entry
     });
@@ -93,8 +104,11 @@ impl Layout<'_> {
             Form::Int(int) => json!({"kind": if int.is_signed() { "signed" } else { "unsigned" }}),
             Form::Float(_) => json!({"kind": "float"}),
             Form::Enum(_, variants) => {
-                let number = |value: i128| u64::try_from(value).map_or(json!(value as i64), Value::from);
-                let variants = variants.iter().map(|(name, value)| json!({"name": name, "value": number(*value)}));
+                let number =
+                    |value: i128| u64::try_from(value).map_or(json!(value as i64), Value::from);
+                let variants = variants
+                    .iter()
+                    .map(|(name, value)| json!({"name": name, "value": number(*value)}));
                 json!({"kind": "enum", "variants": variants.collect::<Vec<_>>()})
             }
             Form::Array(element, length) => {

@@ -29,18 +29,26 @@ struct Kernel {
 }
 
 /// With `after`, prints the IR as that pass leaves it, and writes nothing.
-pub fn gpu(file: &Path, settings: &Settings, form: &GpuForm, output: Option<&Path>, after: Option<&str>) -> Result<()> {
+pub fn gpu(
+    file: &Path,
+    settings: &Settings,
+    form: &GpuForm,
+    output: Option<&Path>,
+    after: Option<&str>,
+) -> Result<()> {
     let (platform, emit, extension) = match form.clone() {
         GpuForm::SpirV => (Platform::Vulkan, Emit::SpirV, "spv"),
         GpuForm::Ptx { architecture } => (Platform::Cuda, Emit::Ptx { architecture }, "ptx"),
     };
     let soft_float = gpu::ROUTINES.iter().filter(|_| platform == Platform::Vulkan);
-    let soft_float: BTreeSet<_> = soft_float.filter_map(|name| library::builtin_module(name)).collect();
+    let soft_float: BTreeSet<_> =
+        soft_float.filter_map(|name| library::builtin_module(name)).collect();
     let session = Session::open_with(file, settings, &Vec::from_iter(soft_float))?;
     if session.target.pointer_bytes() != 8 {
         return Err(Error::Usage("a GPU's host must have 64-bit addresses".into()));
     }
-    let named_after_file = || Path::new(file.file_name().unwrap_or_default()).with_extension(extension);
+    let named_after_file =
+        || Path::new(file.file_name().unwrap_or_default()).with_extension(extension);
     let path = output.map_or_else(named_after_file, PathBuf::from);
     let description_path = path.with_added_extension("json");
     session.refuse_input(&path).and(session.refuse_input(&description_path))?;
@@ -57,7 +65,10 @@ pub fn gpu(file: &Path, settings: &Settings, form: &GpuForm, output: Option<&Pat
     match (after, dumped) {
         (_, Some(text)) => return output::print(text.as_bytes()),
         (Some(pass), None) if prepared.is_ok() => {
-            return Err(Error::Usage(format!("this build has no pass `{pass}`\nIt has {}.", passes.join(", "))));
+            return Err(Error::Usage(format!(
+                "this build has no pass `{pass}`\nIt has {}.",
+                passes.join(", ")
+            )));
         }
         _ => {}
     }
@@ -85,13 +96,22 @@ fn find_kernels(session: &Session, file: &Path) -> Result<Vec<Kernel>> {
             continue;
         }
         let (signature, mut params) = (program.signature(def), vec![]);
-        for (index, (param, name)) in signature.ty.params.iter().zip(&signature.param_names).enumerate() {
+        for (index, (param, name)) in
+            signature.ty.params.iter().zip(&signature.param_names).enumerate()
+        {
             match Data::of(program, param.ty) {
                 Ok(Data { form: Form::Unit, .. }) => {}
                 Ok(data) => params.push((name.clone(), data)),
                 Err(Obstacle::NotBuilt(ty) | Obstacle::Inexpressible(ty)) => {
-                    let message = format!("the parameter `{name}` needs `{}`, which a host can't pass yet", program.type_name(ty));
-                    errors.push(Diagnostic::new(Code::NotBuiltYet, message, boundary::locate_parameter(program, def, index)));
+                    let message = format!(
+                        "the parameter `{name}` needs `{}`, which a host can't pass yet",
+                        program.type_name(ty)
+                    );
+                    errors.push(Diagnostic::new(
+                        Code::NotBuiltYet,
+                        message,
+                        boundary::locate_parameter(program, def, index),
+                    ));
                 }
             }
         }
@@ -124,11 +144,14 @@ fn prepare(
         roots.extend(program.exports().into_iter().filter(is_routine));
         lowered = session.lower(&Roots::Functions(roots), true)?;
     }
-    let ids = kernels.iter().map(|kernel| (check_arguments(session, &mut lowered, kernel), program.name(kernel.def)));
-    let ids: Vec<_> = ids.collect();
+    let names: Vec<_> =
+        kernels.iter().map(|it| boundary::identifier(program.name(it.def))).collect();
+    let ids = kernels.iter().map(|kernel| check_arguments(session, &mut lowered, kernel));
+    let ids: Vec<_> = ids.zip(names.iter().map(String::as_str)).collect();
     after_pass("lower", &lowered.module);
     let definitions: Vec<_> = lowered.module.definitions.iter().cloned().collect();
-    let prepared = session.timings.phase("passes", || gpu::run(lowered.module, &ids, platform, after_pass));
+    let prepared =
+        session.timings.phase("passes", || gpu::run(lowered.module, &ids, platform, after_pass));
     prepared.map_err(|error| boundary::refuse(session, &definitions, error, "GPUs"))
 }
 
@@ -158,7 +181,11 @@ fn check_arguments(session: &Session, lowered: &mut Lowered, kernel: &Kernel) ->
     checker.b.push(InstKind::Return(None));
 
     let body = Some(checker.b.finish());
-    let outer = module.functions.push(Function { site, body, ..Function::new(format!("{name}#checked"), signature) });
+    let outer = module.functions.push(Function {
+        site,
+        body,
+        ..Function::new(format!("{name}#checked"), signature)
+    });
     if let Some(kernel) = &mut module.functions[id].attributes.kernel {
         kernel.prepare = outer;
     }

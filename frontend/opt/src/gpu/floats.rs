@@ -1,8 +1,8 @@
 //! Makes floats exact on Vulkan, which may flush subnormals, and which rounds only addition,
-//! subtraction, multiplication and conversions correctly.
+//! subtraction and multiplication correctly. Drivers also merge conversions, and so skip a rounding.
 //!
-//! Those run on the device's own arithmetic when no subnormal can come into it. Everything else
-//! works on the bits: in place, or by calling the runtime's soft float.
+//! The device adds, subtracts and multiplies when no subnormal can come into it, and converts when
+//! nothing is rounded. Everything else works on the bits: in place, or by calling soft float.
 
 use crate::standalone::Refusal;
 use rustc_hash::FxHashMap;
@@ -179,26 +179,39 @@ impl Rewriter {
                     }
                 })
             }
-            Op::Convert(x) if b.type_of(x).is_float() && b.type_of(x) != ty => {
-                let from = Format::of(b.type_of(x));
-                let least_single = from.bias - Format::of(Type::F32).bias + 1;
-                let safe = from.is_clear_of(b, x, least_single);
-                either(b, safe, ty, op.clone(), |b| soft(b, "__truncdfsf2", "__extendsfdf2", &[x]))
-            }
-            // Drivers convert 64 bits in steps, and some round at each.
-            Op::Convert(x) if matches!(b.type_of(x), Type::I64 | Type::U64) => {
-                let wide = b.type_of(x);
-                let short = b.convert(x, Type::int(32, wide.is_signed()));
-                let back = b.convert(short, wide);
-                let safe = b.compare(Comparison::Eq, x, back);
-                either(b, safe, ty, Op::Convert(short), |b| match wide.is_signed() {
-                    true => soft(b, "__floatdisf", "__floatdidf", &[x]),
-                    false => soft(b, "__floatundisf", "__floatundidf", &[x]),
-                })
-            }
+            Op::Convert(x) => match b.type_of(x) {
+                from if from == ty => return None,
+                Type::F64 => self.call(b, ty, "__truncdfsf2", &[x]),
+                Type::F32 => {
+                    let safe = Format::of(Type::F32).is_clear_of(b, x, 1);
+                    either(b, safe, ty, op.clone(), |b| self.call(b, ty, "__extendsfdf2", &[x]))
+                }
+                _ => self.convert_integer(b, format, x),
+            },
             _ => return None,
         };
         Some(Op::BitCast(b.bit_cast(result, format.bits)))
+    }
+
+    fn convert_integer(&mut self, b: &mut Builder, format: Format, integer: Value) -> Value {
+        let (ty, signed) = (format.float, b.type_of(integer).is_signed());
+        let wide = b.convert(integer, Type::int(64, signed));
+        let short = b.convert(integer, Type::I32);
+        let limit = 1 << (format.fraction_bits + 1).min(31);
+        let (value, count) = match signed {
+            true => (b.binary_with(BinaryOp::WrapAdd, wide, limit), 2 * limit),
+            false => (wide, limit),
+        };
+        let value = b.convert(value, Type::U64);
+        let safe = b.compare_with(Comparison::Lt, value, count);
+        let routine = match signed {
+            true => format.pick("__floatdisf", "__floatdidf"),
+            false => format.pick("__floatundisf", "__floatundidf"),
+        };
+        let float = either(b, safe, ty, Op::Convert(short), |b| self.call(b, ty, routine, &[wide]));
+        // A driver may take a trip through an integer for `trunc`, which keeps the sign of zero.
+        let (is_zero, zero) = (b.compare_with(Comparison::Eq, wide, 0), b.op(ty, Op::Const(0)));
+        b.select(is_zero, zero, float)
     }
 
     fn call(&mut self, b: &mut Builder, ty: Type, name: &'static str, args: &[Value]) -> Value {

@@ -7,6 +7,7 @@ mod entry;
 mod exits;
 mod floats;
 pub mod launch;
+mod limits;
 mod pointees;
 
 pub use entry::{Argument, Interface};
@@ -44,6 +45,7 @@ pub fn run(
     let roots: Vec<FuncId> =
         kernels.iter().flat_map(|&(id, _)| with_prepare(&module, id)).collect();
     standalone::detach(&mut module, &roots)?;
+    roots.iter().try_for_each(|&root| limits::check_code(&module, root))?;
 
     let names: Vec<_> = kernels.iter().map(|&(id, _)| module.functions[id].name.clone()).collect();
     let kept: Vec<&str> =
@@ -55,6 +57,7 @@ pub fn run(
 
     let ids: Vec<_> = names.iter().filter_map(|name| module.function_named(name)).collect();
     let entries: Vec<FuncId> = ids.iter().flat_map(|&id| with_prepare(&module, id)).collect();
+    entries.iter().try_for_each(|&entry| limits::check_memory(&module, entry))?;
     let traps = trap_returns::run(&mut module, &entries)?;
     after_pass("return-traps", &module);
     let build = |(&id, &(_, name))| entry::build(&mut module, id, name);
