@@ -104,6 +104,11 @@ impl<'p> Writer<'_, 'p> {
             ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Is(..) => {
                 Val::Scalar(self.truth(env, id)?)
             }
+            ExprKind::Call { args, .. } if self.is_unchecked_element(env, id) => {
+                let (data, _) = self.value(env, args[0])?.slice();
+                let index = self.operand(env, args[1])?;
+                self.read(Place::behind(data).at(index), ty)
+            }
             // These borrow the arguments, which therefore stay.
             ExprKind::Call { .. } | ExprKind::CallValue { .. }
                 if matches!(class, Class::Slice | Class::Code) =>
@@ -210,7 +215,9 @@ impl<'p> Writer<'_, 'p> {
 
     fn initialize_aggregate(&mut self, env: &Env<'p>, id: ExprId, ty: Ty, place: &Place) -> Flow {
         match &env.body()[id].kind {
-            ExprKind::Call { .. } | ExprKind::CallValue { .. } => {
+            ExprKind::Call { .. } | ExprKind::CallValue { .. }
+                if !self.is_unchecked_element(env, id) =>
+            {
                 self.call_expression(env, id, Some(place)).map(drop)
             }
             ExprKind::Str(_)
@@ -270,11 +277,20 @@ impl<'p> Writer<'_, 'p> {
             | ExprKind::Index(base, _)
             | ExprKind::Slice { base, .. }
             | ExprKind::Refine(base) => self.changeable_root(env, *base),
-            ExprKind::Call { args, .. } if matches!(body[id].ty.kind(), TyKind::Slice { .. }) => {
+            ExprKind::Call { args, .. }
+                if matches!(body[id].ty.kind(), TyKind::Slice { .. })
+                    || self.is_unchecked_element(env, id) =>
+            {
                 self.changeable_root(env, *args.first()?)
             }
             _ => None,
         }
+    }
+
+    /// `intrinsic.element`, which names its place as an index does.
+    fn is_unchecked_element(&self, env: &Env<'p>, id: ExprId) -> bool {
+        matches!(env.body()[id].kind, ExprKind::Call { callee, .. }
+            if self.lowerer.program.path(callee) == "std.intrinsic.element")
     }
 
     pub(super) fn type_args(&mut self, env: &Env<'p>, args: &[Ty]) -> Vec<Ty> {

@@ -330,9 +330,8 @@ impl<'p> Writer<'_, 'p> {
                 }
                 None => {}
             },
-            "element" | "read" | "take" => {
-                let source =
-                    if name == "element" { element(0) } else { self.behind(scalars[0], repr.ir) };
+            "read" | "take" => {
+                let source = self.behind(scalars[0], repr.ir);
                 match place {
                     Some(place) if name == "take" => self.move_to(place, &Val::Place(source), ty),
                     Some(place) => self.copy_to(place, &Val::Place(source), ty),
