@@ -15,7 +15,9 @@ use inkwell::values::{
 };
 use inkwell::{AtomicOrdering, IntPredicate};
 use tine_backend::Error;
-use tine_ir::{Block, Body, Callee, FuncId, Function, InstKind, Label, Local, Site, Type, Value};
+use tine_ir::{
+    Block, Body, Callee, FuncId, Function, InstKind, Label, Local, Op, Site, Type, UnaryOp, Value,
+};
 
 /// How much likelier a check is to pass than to trap.
 const TRAP_ODDS: u64 = 1 << 20;
@@ -28,8 +30,12 @@ pub struct Translator<'a, 'ctx> {
     pub declared: FunctionValue<'ctx>,
     /// Of the instruction in hand.
     pub site: Site,
+    /// The line table's number for the instruction in hand.
+    line: u32,
     pub(super) locals: PrimaryMap<Local, PointerValue<'ctx>>,
     values: SecondaryMap<Value, Option<BasicValueEnum<'ctx>>>,
+    /// What a `Bool` nearly always is.
+    usually: SecondaryMap<Value, Option<bool>>,
     exits: SecondaryMap<Label, Option<BasicBlock<'ctx>>>,
 }
 
@@ -43,11 +49,17 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             body,
             declared: unit.functions[id],
             site: function.site,
+            line: 0,
             locals: PrimaryMap::new(),
             values: SecondaryMap::new(),
+            usually: SecondaryMap::new(),
             exits: SecondaryMap::new(),
         };
         code.builder.position_at_end(code.new_block());
+        if let Some(lines) = &unit.lines {
+            lines.begin(code.declared, &function.name, function.site);
+        }
+        code.move_to(function.site);
         if !function.attributes.naked {
             for local in body.locals.values() {
                 let slot = code.builder.build_alloca(unit.stored(local.ty), "")?;
@@ -144,9 +156,22 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
         self.fall_into(next).map(drop)
     }
 
+    /// Library code that was expanded in a user's function keeps the line that the user wrote.
+    fn move_to(&mut self, site: Site) {
+        self.site = site;
+        let Some(lines) = &self.unit.lines else { return };
+        let line = lines.number(site);
+        if line > 0 && (lines.is_users(line) || !lines.is_users(self.line)) {
+            self.line = line;
+        }
+        if let Some(location) = lines.location(self.declared, self.line) {
+            self.builder.set_current_debug_location(location);
+        }
+    }
+
     fn block(&mut self, block: &Block) -> Result<()> {
         for inst in block {
-            self.site = inst.site;
+            self.move_to(inst.site);
             self.instruction(&inst.kind)?;
         }
         Ok(())
@@ -157,6 +182,11 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             InstKind::Let(value, op) => {
                 let result = self.operation(op, self.type_of(*value))?;
                 self.define(*value, result);
+                self.usually[*value] = match *op {
+                    Op::Overflows(..) => Some(false),
+                    Op::Unary(UnaryOp::Not, operand) => self.usually[operand].map(|truth| !truth),
+                    _ => None,
+                };
             }
             InstKind::Store(place, value) => _ = self.store(self.locate(place)?, *value)?,
             InstKind::Copy { to, from } => self.copy(to, from)?,
@@ -260,16 +290,14 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             .map(|arm| (if arm.is_empty() { after } else { self.new_block() }, arm));
         let branch =
             self.builder.build_conditional_branch(self.int(condition), arms[0].0, arms[1].0)?;
-        if self.traps(then) != self.traps(otherwise) {
+        let by_arms = (self.traps(then) != self.traps(otherwise)).then(|| self.traps(otherwise));
+        if let Some(holds) = by_arms.or(self.usually[condition]) {
             let context = self.unit.context;
-            let weight = |arm| {
-                context
-                    .i32_type()
-                    .const_int(if self.traps(arm) { 1 } else { TRAP_ODDS }, false)
-                    .into()
+            let weight = |usual| {
+                context.i32_type().const_int(if usual { TRAP_ODDS } else { 1 }, false).into()
             };
             let weights =
-                [context.metadata_string("branch_weights").into(), weight(then), weight(otherwise)];
+                [context.metadata_string("branch_weights").into(), weight(holds), weight(!holds)];
             branch.set_metadata(context.metadata_node(&weights), context.get_kind_id("prof"))?;
         }
         for (start, arm) in arms.into_iter().filter(|(_, arm)| !arm.is_empty()) {
