@@ -6,6 +6,7 @@ use crate::def::DefId;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tine_diagnostic::{Code, Diagnostic, Location};
+use tine_syntax::ast::{Item, Shape};
 
 impl Program {
     /// Syntax errors, and all that is wrong outside `std`, in the order of the text.
@@ -33,7 +34,20 @@ impl Program {
         all.extend(first.iter().flat_map(check));
         all.par_extend(rest.par_iter().flat_map_iter(check));
         all.extend(self.declaration_errors.lock().unwrap().iter().cloned());
+        all.retain(|it| it.code != Code::UnknownName || !self.may_have_lost_names(&it.at.module));
         self.in_order(all)
+    }
+
+    /// Whether a syntax error cut short one of the module's lists of imports or variants.
+    fn may_have_lost_names(&self, module: &str) -> bool {
+        self.module_named(module).is_some_and(|module| {
+            let definitions = &self.module(module).syntax.definitions;
+            definitions.iter().any(|it| match &it.item {
+                Item::Use(_) => it.incomplete,
+                Item::Type(decl) => it.incomplete && matches!(decl.shape, Shape::Sum { .. }),
+                _ => false,
+            })
+        })
     }
 
     fn check_definition(&self, def: DefId) -> Vec<Diagnostic> {
@@ -46,7 +60,6 @@ impl Program {
 
     /// Whether there is anything for `body` to check.
     pub fn has_body(&self, def: DefId) -> bool {
-        use tine_syntax::ast::Item;
         match self.item(def) {
             Some(Item::Function(function)) => function.body.is_some(),
             Some(Item::Const(decl)) => decl.value.is_some(),

@@ -123,6 +123,9 @@ impl Parser<'_, '_> {
         } else if self.continues_with(Kind::Arrow) {
             self.bump();
             self.join_deeper();
+        } else if self.at(Kind::Name) && self.text_at(self.pos).starts_with(char::is_uppercase) {
+            self.slip(Code::ForeignSpelling, self.point(), "the result type follows `->`")
+                .replace(" ->", true);
         } else {
             return None;
         }

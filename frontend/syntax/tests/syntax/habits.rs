@@ -53,6 +53,7 @@ fn definitions_are_mended() {
     for (foreign, mended) in [
         ("def f(a: &Str) -> Int:\n  a\n", "fn f(a: Str) -> Int =\n  a\n"),
         ("fn f<T>(a: T): T {\n  return a;\n}\n", "fn f[T](a: T) -> T =\n  return a\n"),
+        ("fn f() Int = a\n", "fn f() -> Int = a\n"),
         ("fn f()\n  a\n", "fn f() =\n  a\n"),
         ("struct P {\n  pub x: Int,\n}\n", "type P = {\n  x: Int,\n}\n"),
         ("enum E {\n  A,\n  B(Int),\n}\n", "type E =\n  | A\n  | B(Int)\n"),
