@@ -169,7 +169,7 @@ impl<'f> Entry<'_, 'f> {
         returned: Option<Type>,
     ) {
         let inner = self.checker.module.functions[callee].signature.clone();
-        let mut pointers = self.checker.b.body.params[args.len()..].to_vec().into_iter();
+        let mut pointers = self.checker.b.body.params.clone().into_iter().skip(args.len());
         let slots = inner.params[args.len()..].iter().filter(|param| param.access == Access::Out);
         let slots: Vec<_> =
             slots.filter_map(|param| self.checker.module.types.pointee(param.ty)).collect();
