@@ -1,0 +1,36 @@
+//! What could go wrong only where kernels are source text.
+
+use crate::data::{bytes, seeded, values, zeros};
+use crate::device::Device;
+use crate::host::{Host, emit};
+
+pub const FILE: &str = "tests/gpu/kernels/source_text.tine";
+
+#[test]
+fn reserved_words_wide_atomics_and_fast_doubles() {
+    let host = Host::load(FILE);
+    let named = host.launch("kernel", &[bytes([100i64]), zeros::<i64>(5)]).unwrap();
+    assert_eq!(values::<i64>(&named), [100, 102, 107, 116, 132]);
+
+    let xs: Vec<_> = seeded().take(101).collect();
+    let sums = host.launch("total", &[bytes(xs.iter().copied()), zeros::<u64>(2)]).unwrap();
+    let sum = |first| xs.iter().skip(first).step_by(2).fold(0u64, |sum, &x| sum.wrapping_add(x));
+    assert_eq!(values::<u64>(&sums), [sum(0), sum(1)]);
+    let bits = host.launch("union", &[bytes([1u64 << 63, 1 << 32, 5]), zeros::<u64>(1)]).unwrap();
+    assert_eq!(values::<u64>(&bits), [1 << 63 | 1 << 32 | 5]);
+
+    let roots = host.launch("quick", &[bytes([4.0f64, 12.0]), zeros::<f64>(2)]).unwrap();
+    assert_eq!(values::<f64>(&roots), [1.5, 2.5]);
+    assert_eq!(host.launch("search", &[(0..=255).rev().collect(), vec![0, 202]]).unwrap(), [55, 55]);
+}
+
+/// These compilers assume that a loop with no effect ends.
+#[test]
+fn a_loop_that_may_not_end_has_an_effect() {
+    let emitted = emit(FILE, &["--emit", Device::FORM]);
+    let code = std::fs::read_to_string(&emitted.path).unwrap();
+    let search = &code[code.find("void search_run").unwrap()..];
+    let (before, inside) = search.split_once("for (;;) {").unwrap();
+    assert!(before.contains("volatile bool turning"), "{search}");
+    assert!(inside.trim_start().starts_with("turning = turning;"), "{search}");
+}
