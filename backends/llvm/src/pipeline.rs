@@ -6,18 +6,38 @@ use inkwell::llvm_sys::core::{
     LLVMContextSetDiagnosticHandler, LLVMDisposeMessage, LLVMGetDiagInfoDescription,
     LLVMGetDiagInfoSeverity,
 };
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::{LLVMDiagnosticSeverity, prelude::LLVMDiagnosticInfoRef};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
 use std::ffi::{CStr, c_void};
-use tine_backend::Level;
+use tine_backend::{Level, Request};
+use tine_targets::Arch;
 
 pub fn code_level(level: Level) -> OptimizationLevel {
     match level {
         Level::Quick => OptimizationLevel::None,
         Level::Size | Level::Speed => OptimizationLevel::Default,
         Level::Aggressive => OptimizationLevel::Aggressive,
+    }
+}
+
+/// These passes trade size for speed, and only options for the whole process turn them off.
+const SMALLER_THUMB: [&CStr; 4] = [
+    c"-disable-block-placement",
+    c"-disable-lsr",
+    c"-disable-machine-licm",
+    c"-split-spill-mode=size",
+];
+
+/// For a process that will serve only this request.
+pub fn tune_process(request: &Request) {
+    if request.level == Level::Size && request.target.arch == Arch::Thumb {
+        let words = [c"tine-llvm"].into_iter().chain(SMALLER_THUMB);
+        let words: Vec<_> = words.map(CStr::as_ptr).collect();
+        // SAFETY: each word ends with a NUL, and no other thread is using LLVM.
+        unsafe { LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr()) };
     }
 }
 
@@ -38,42 +58,56 @@ pub fn optimise(module: &Module, machine: &TargetMachine, level: Level) -> Resul
     module.run_passes(passes, machine, options).map_err(Failure::internal)
 }
 
+pub struct Generated {
+    pub bytes: Vec<u8>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default)]
+struct Messages {
+    errors: Vec<String>,
+    warnings: Vec<String>,
+}
+
 /// Gives the file, or the first error that LLVM reported while making it.
 pub fn generate(
     module: &Module,
     machine: &TargetMachine,
     form: FileType,
-) -> std::result::Result<Vec<u8>, String> {
+) -> std::result::Result<Generated, String> {
     let context = module.get_context().raw();
-    let mut first_error: Option<String> = None;
-    // SAFETY: the handler is removed below, while `first_error` still lives.
+    let mut messages = Messages::default();
+    // SAFETY: the handler is removed below, while `messages` still lives.
     unsafe {
-        LLVMContextSetDiagnosticHandler(context, Some(keep_error), (&raw mut first_error).cast())
+        LLVMContextSetDiagnosticHandler(context, Some(keep_message), (&raw mut messages).cast())
     };
     let buffer = machine.write_to_memory_buffer(module, form);
     // SAFETY: the context outlives its module.
     unsafe { LLVMContextSetDiagnosticHandler(context, None, std::ptr::null_mut()) };
-    match (first_error, buffer) {
+    match (messages.errors.into_iter().next(), buffer) {
         (Some(error), _) => Err(error),
         (None, Err(error)) => Err(error.to_string()),
         (None, Ok(buffer)) => {
             // inkwell's own view of a buffer includes the NUL that follows it.
             // SAFETY: the buffer is live.
             let size = unsafe { inkwell::llvm_sys::core::LLVMGetBufferSize(buffer.as_mut_ptr()) };
-            Ok(buffer.as_slice()[..size].to_vec())
+            Ok(Generated { bytes: buffer.as_slice()[..size].to_vec(), warnings: messages.warnings })
         }
     }
 }
 
 /// Without a handler, LLVM prints an error and ends the process.
-extern "C" fn keep_error(info: LLVMDiagnosticInfoRef, first_error: *mut c_void) {
+extern "C" fn keep_message(info: LLVMDiagnosticInfoRef, messages: *mut c_void) {
     // SAFETY: LLVM passes a live diagnostic, and the pointer that `generate` gave it.
     unsafe {
-        if matches!(LLVMGetDiagInfoSeverity(info), LLVMDiagnosticSeverity::LLVMDSError) {
-            let text = LLVMGetDiagInfoDescription(info);
-            let first_error = &mut *first_error.cast::<Option<String>>();
-            first_error.get_or_insert_with(|| CStr::from_ptr(text).to_string_lossy().into_owned());
-            LLVMDisposeMessage(text);
-        }
+        let messages = &mut *messages.cast::<Messages>();
+        let list = match LLVMGetDiagInfoSeverity(info) {
+            LLVMDiagnosticSeverity::LLVMDSError => &mut messages.errors,
+            LLVMDiagnosticSeverity::LLVMDSWarning => &mut messages.warnings,
+            _ => return,
+        };
+        let text = LLVMGetDiagInfoDescription(info);
+        list.push(CStr::from_ptr(text).to_string_lossy().into_owned());
+        LLVMDisposeMessage(text);
     }
 }

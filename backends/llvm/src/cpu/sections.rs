@@ -7,11 +7,13 @@ use crate::translate::Unit;
 use inkwell::llvm_sys::core::{LLVMGetNumOperands, LLVMGetOperand, LLVMIsAGlobalValue, LLVMIsNull};
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::values::{AsValueRef, GlobalValue};
+use tine_backend::{Level, Request};
 use tine_ir::{Linkage, Symbol};
+use tine_targets::Arch;
 
 pub fn assign(unit: &Unit) {
-    for function in unit.module.get_functions() {
-        place(function.as_global_value(), ".text");
+    if !outlines(unit.request) {
+        unit.module.get_functions().for_each(|it| place(it.as_global_value(), ".text"));
     }
     for global in unit.module.get_globals() {
         let Some(contents) = global.get_initializer().map(|value| value.as_value_ref()) else {
@@ -27,6 +29,14 @@ pub fn assign(unit: &Unit) {
         };
         place(global, kind);
     }
+}
+
+/// LLVM shares repeated instructions only among functions that name no section. A whole program
+/// needs none, since the optimiser has dropped all that the linker could.
+fn outlines(request: &Request) -> bool {
+    let is_whole_program = request.self_contained && !request.defines_builtins;
+    let is_firmware = request.target.is_board() && request.target.arch == Arch::Thumb;
+    is_whole_program && is_firmware && request.level == Level::Size
 }
 
 /// Marks a board's exports so that the linker keeps them. Only the hardware, or a debugger, may
