@@ -16,6 +16,17 @@ pub const TINE: &str = env!("CARGO_BIN_EXE_tine");
 /// Far beyond what any run needs: it is there to end a hang.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 
+/// Variables under which Vulkan's validation layers print, to standard output, whatever a program
+/// does wrong, its synchronisation included.
+pub const VULKAN_VALIDATION: [(&str, &str); 2] = [
+    ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"),
+    (
+        "VK_LAYER_ENABLES",
+        "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:\
+         VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT",
+    ),
+];
+
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -73,6 +84,7 @@ impl Folder {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path()).env("TINE_CACHE", self.path().join(".cache"));
+        command.env("TINE_GPU", "cpu");
         command.env_remove("TINE_STRICT_NATIVE").env_remove("RUST_BACKTRACE");
         command
     }

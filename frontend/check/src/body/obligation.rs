@@ -100,6 +100,9 @@ impl Checker<'_> {
                 format!("`{name}` could make a value that breaks the refinement: use the base type")
             }
             TyKind::Param(_) => format!("add the bound: `{ty}: {name}`"),
+            _ if let Some(wanted) = crate::infer::DeviceData::of(program, bound.of_trait) => {
+                wanted.advice().to_owned()
+            }
             _ if program.known.is_sealed(bound.of_trait) => {
                 format!(
                     "only built-in numbers have `{name}`; they convert with `.to_int`, `.to_f64` and their kin"

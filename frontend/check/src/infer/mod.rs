@@ -1,8 +1,10 @@
 //! Inference variables, unification and the search for impls.
 
+mod device_data;
 mod solve;
 mod unify;
 
+pub(crate) use device_data::DeviceData;
 pub(crate) use solve::Selection;
 pub(crate) use unify::VarKind;
 

@@ -1,6 +1,6 @@
 //! Decides whether a type has a trait, and through which impl.
 
-use super::{Bound, Context, VarKind};
+use super::{Bound, Context, DeviceData, VarKind};
 use crate::decl::Head;
 use crate::def::DefId;
 use crate::ty::{Ty, TyKind};
@@ -34,6 +34,9 @@ impl Context<'_> {
             } else {
                 verdict(self.constrain(ty, kind))
             };
+        }
+        if let Some(wanted) = DeviceData::of(program, bound.of_trait) {
+            return self.select_device_data(ty, wanted, 0);
         }
         let own = match ty.kind() {
             _ if depth > MAX_DEPTH => return Selection::Fails,

@@ -1,0 +1,13 @@
+//! Launching from Tine: on the CPU's cores, on Mesa's Vulkan driver under the validation layers, and
+//! against a stand-in for CUDA's.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod choice;
+mod cuda;
+mod headers;
+mod machine;
+mod tiers;
+mod traps;
+mod vulkan;
