@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use tine_check::def::DefId;
 use tine_check::{ConstEvaluator, Program, TargetFacts};
-use tine_diagnostic::{Code, Diagnostic, Location, Span};
+use tine_diagnostic::{Diagnostic, Location, Span};
 use tine_interp::{Constants, SiteRecord};
 use tine_ir::{Module, Site};
 use tine_lower::{Lowered, Options, Roots};
@@ -37,25 +37,40 @@ impl Session {
 
     /// Loads `extra` modules too, though nothing uses them.
     pub fn open_with(file: &Path, settings: &Settings, extra: &[&str]) -> Result<Session> {
-        let target = find_target(settings)?;
+        let settings = &settings.for_file(file)?;
+        let mut target = find_target(settings)?;
         settings.check_against(&target)?;
+        if let (Some(board), Some(script)) = (&mut target.board, &settings.linker_script) {
+            read_text(script).map_err(Error::Failed)?;
+            let script = std::path::absolute(script)
+                .map_err(|error| Error::io("find the linker script", &error))?;
+            board.linker_script = Some(script.to_string_lossy().into_owned());
+        }
         Ok(Session::load(Sources::new(file, &target)?, target, settings, extra))
     }
 
     pub(crate) fn load(
-        sources: Sources,
+        mut sources: Sources,
         target: Target,
         settings: &Settings,
         extra: &[&str],
     ) -> Session {
+        sources.for_c = settings.for_c;
+        sources.on_libc = settings.backend == Some(crate::BackendName::C);
+        sources.has_devices = 
+            !sources.on_libc && !target.is_board() && settings.tier != crate::Tier::Interpreter;
         let timings = Timings::new(settings.timings);
+        let timer = target.board.as_ref().and_then(|board| board.timer.as_ref());
         let facts = TargetFacts {
+            interrupt_lines: target.board.as_ref().map_or(0..0, |it| it.interrupts.lines.clone()),
+            has_timer: timer.is_some(),
+            timer_line: timer.and_then(|timer| timer.line),
             arch: target.arch.name().into(),
             os: target.os.name().into(),
             name: target.name.clone(),
             pointer_bits: target.pointer_bytes() as u32 * 8,
         };
-        let evaluator = Box::new(Evaluator { pointer_bytes: target.pointer_bytes() });
+        let evaluator = Box::new(Evaluator { options: lowering_options(&target) });
         let program = timings
             .phase("parse", || Program::load(&sources.entry, extra, &sources, facts, evaluator));
         let files = program.modules().map(|name| (name.to_string(), OnceLock::new())).collect();
@@ -83,22 +98,12 @@ impl Session {
         self.try_lower(roots, traps_return).map_err(|diagnostics| self.fail(&diagnostics))
     }
 
-    /// A whole program. A guarantee must hold even where nothing calls the function that gives it.
+    /// A whole program. A guarantee must hold even where nothing calls the function that gives it,
+    /// and a constant must have a value even if nothing reads it.
     pub(crate) fn lower_program(&self, roots: &Roots) -> Result<Module> {
         let module = self.lower(roots, false)?.module;
-        if let Some(handler) =
-            module.functions.values().find(|it| it.attributes.interrupt.is_some())
-        {
-            let (message, at) =
-                ("interrupt handlers are not built yet", self.locate(&module, handler.site));
-            return Err(self.fail(&[Diagnostic::new(Code::NotBuiltYet, message, at)]));
-        }
-        let mut unreached = tine_lower::every_root(&self.program);
-        unreached.retain(|&def| {
-            let attributes = self.program.attributes(def);
-            (attributes.no_heap || attributes.no_trap || attributes.no_div)
-                && !module.definitions.contains(self.program.path(def))
-        });
+        let mut unreached = tine_lower::promises(&self.program);
+        unreached.retain(|&def| !module.definitions.contains(self.program.path(def)));
         if !unreached.is_empty() {
             self.lower(&Roots::Functions(unreached), false)?;
         }
@@ -110,9 +115,13 @@ impl Session {
         roots: &Roots,
         traps_return: bool,
     ) -> std::result::Result<Lowered, Vec<Diagnostic>> {
-        let options = Options { pointer_bytes: self.target.pointer_bytes(), traps_return };
+        let options = Options { traps_return, ..lowering_options(&self.target) };
         let lower = || tine_lower::lower(&self.program, roots, &options, &Constants);
         let lowered = self.timings.phase("lower", lower)?;
+        // Guarantees are checked on code that doesn't unwind.
+        if matches!(roots, Roots::Library(_)) {
+            return Ok(lowered);
+        }
         let check = || crate::guarantees::check(&self.program, &lowered.module);
         let broken = self.timings.phase("guarantees", check);
         if broken.is_empty() { Ok(lowered) } else { Err(broken) }
@@ -178,7 +187,9 @@ impl Session {
         let target_file = self.target.folder.as_ref().and(self.settings.target.as_ref());
         let mut inputs = (self.program.modules().filter_map(|module| self.sources.file(module)))
             .chain(target_file.map(Into::into))
-            .chain(self.target.own_linker_script());
+            .chain(self.target.own_linker_script())
+            .chain(self.linked_files())
+            .chain(self.settings.project.iter().map(|project| project.path().into()));
         match inputs.find(|input| output::same_file(input, output)) {
             None => Ok(()),
             Some(input) => Err(Error::Usage(format!(
@@ -195,14 +206,18 @@ impl Session {
     }
 }
 
+fn lowering_options(target: &Target) -> Options {
+    let (pointer_bytes, convention) = (target.pointer_bytes(), target.convention());
+    Options { pointer_bytes, convention, traps_return: false }
+}
+
 struct Evaluator {
-    pointer_bytes: u64,
+    options: Options,
 }
 
 impl ConstEvaluator for Evaluator {
     fn integer(&self, program: &Program, def: DefId) -> std::result::Result<i128, Vec<Diagnostic>> {
-        let options = Options { pointer_bytes: self.pointer_bytes, traps_return: false };
-        tine_lower::evaluate_integer(program, def, &options, &Constants)
+        tine_lower::evaluate_integer(program, def, &self.options, &Constants)
     }
 }
 
@@ -217,13 +232,5 @@ pub(crate) fn find_target(settings: &Settings) -> Result<Target> {
             Error::Usage(format!("there is no target `{name}`\nThe targets are {names}, and any board file, such as ./board.toml."))
         });
     }
-    let path = Path::new(name);
-    let text = read_text(path).map_err(Error::Failed)?;
-    Target::parse(&text, Some(path.parent().unwrap_or(Path::new("")))).map_err(|error| {
-        let at = Location { module: name.clone(), bytes: error.bytes };
-        let file = SourceFile { path: name, text: &text, lines: &Lines::new(&text) };
-        let diagnostic = Diagnostic::new(Code::BadTargetFile, error.message, at);
-        report::show(&[diagnostic], &|_| file, settings.json);
-        Error::Reported
-    })
+    crate::boards::read_target_file(name, settings)
 }

@@ -1,6 +1,7 @@
 //! What the command line asks for.
 
 use crate::{Error, Result};
+use std::path::PathBuf;
 use std::time::Duration;
 use tine_backend::Level;
 use tine_targets::{Goal, Target};
@@ -14,10 +15,24 @@ pub struct Settings {
     pub strict_native: bool,
     pub quiet: bool,
     pub no_cache: bool,
+    /// A board's traps print a code, which `tine run` decodes.
+    pub no_trap_text: bool,
+    /// The objects are the output, so nothing may be left to do after linking.
+    pub unlinked: bool,
+    /// It is a library that C calls, and stands on its caller's runtime.
+    pub for_c: bool,
     pub timings: bool,
     /// Diagnostics go to standard output, as JSON.
     pub json: bool,
     pub timeout: Option<Duration>,
+    /// C, assembly and object files to link in.
+    pub link: Vec<PathBuf>,
+    /// The folders that those files' `#include`s search.
+    pub include: Vec<PathBuf>,
+    /// The project that the entry file is in. A session finds it.
+    pub project: Option<std::sync::Arc<crate::project::Project>>,
+    /// In place of the board's.
+    pub linker_script: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +50,8 @@ pub enum Tier {
 pub enum BackendName {
     Cranelift,
     Llvm,
+    /// Portable C, and the target's C compiler.
+    C,
 }
 
 impl Settings {
@@ -62,10 +79,19 @@ impl Settings {
                 format!("`--native` runs a program on this machine, and can't run one for `{name}`")
             }
             (Tier::Interpreter, Some(_)) => "`--interp` uses no back end".into(),
-            (Tier::Native, Some(BackendName::Llvm)) => "`--native` uses Cranelift".into(),
+            (Tier::Native, Some(BackendName::Llvm | BackendName::C)) => "`--native` uses Cranelift".into(),
             (Tier::O3, Some(BackendName::Cranelift)) => "`--O3` uses LLVM".into(),
+            (_, Some(BackendName::C)) if target.is_board() && !self.for_c => {
+                format!("a program in C needs a C library, and `{name}` is a board")
+            }
             (_, Some(BackendName::Cranelift)) if target.is_board() => {
                 format!("Cranelift compiles for Linux, and `{name}` is a board")
+            }
+            _ if self.linker_script.is_some() && !target.is_board() => {
+                "`--linker-script` needs a board as `--target`".into()
+            }
+            _ if self.no_trap_text && !target.is_board() => {
+                "`--no-trap-text` needs a board as `--target`".into()
             }
             _ => return Ok(()),
         };

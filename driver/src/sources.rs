@@ -17,6 +17,12 @@ pub struct Sources {
     target: Target,
     /// Texts that stand in for their files.
     pub held: FxHashMap<String, Arc<str>>,
+    /// Whether launches go through the runtime that loads GPUs' drivers and starts threads.
+    pub has_devices: bool,
+    /// Whether the runtime stands on standard C, not on the target's own platform.
+    pub on_libc: bool,
+    /// Whether it is a library that C calls.
+    pub for_c: bool,
 }
 
 enum Home {
@@ -39,7 +45,7 @@ impl Sources {
             entry.push('-');
         }
         let held = [(entry.clone(), text)].into_iter().collect();
-        Sources { entry, entry_path: entry_path.into(), target: target.clone(), held }
+        Sources { entry, entry_path: entry_path.into(), target: target.clone(), has_devices: false, on_libc: false, for_c: false, held }
     }
 
     pub fn entry_path(&self) -> &Path {
@@ -57,10 +63,23 @@ impl Sources {
         if !module.starts_with("std.") {
             return Home::File(self.folder().join(library::path_of(module)));
         }
+        let in_library = match module {
+            "std.platform" => Some("std.platforms.library"),
+            "std.arch" if !self.target.is_board() => Some("std.platforms.library.threads"),
+            "std.platforms.linux.environment" => Some("std.platforms.library.environment"),
+            _ => None,
+        };
         match self.target.module(module) {
+            _ if let (true, Some(name)) = (self.for_c, in_library) => Home::Library(name.into()),
+            _ if self.on_libc && module == "std.platform" => {
+                Home::Library("std.platforms.libc".into())
+            }
             Some(ModuleSource::File(path)) => Home::File(path),
             Some(ModuleSource::Builtin { path, text }) => Home::Target { path, text },
             Some(ModuleSource::Std(name)) => Home::Library(name.into()),
+            None if self.has_devices && module == "std.gpu.store" => {
+                Home::Library("std.gpu.hosted.store".into())
+            }
             None => Home::Library(module.into()),
         }
     }

@@ -1,21 +1,9 @@
 /* Calls each function of rows.tine, as C99 and as C++. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <string.h>
 
+#include "expect.h"
 #include "libbar.h"
-#include "libfoo.h"
-
-static int failures;
-
-#define EXPECT(holds) \
-  ((holds) ? (void)0 : (void)(failures++, printf("line %d: %s\n", __LINE__, foo_last_error())))
-#define OK(call) EXPECT((call) == FOO_OK)
-#define TRAPS(call, line) EXPECT((call) == FOO_TRAP && !strcmp(foo_last_error(), "trap: " line))
-#define BROKEN "trap: contract violated: "
-#define REFUSED(call, why) \
-  EXPECT((call) == FOO_TRAP && !strncmp(foo_last_error(), BROKEN why " at ", strlen(BROKEN why " at ")))
 
 static void *other_thread(void *unused) {
   int32_t sum;
@@ -144,7 +132,7 @@ static void sums_and_failures(void) {
   EXPECT(foo_digit((const uint8_t *)"x", 1, &digit, &problem) == FOO_ERROR);
   EXPECT(digit == 7 && problem.tag == foo_Problem_NotDigit && problem.as.NotDigit._0 == 'x');
   EXPECT(foo_digit(NULL, 0, &digit, NULL) == FOO_ERROR);
-  EXPECT(!strcmp(foo_last_error(), "error: foo_digit failed"));
+  EXPECT(!strcmp(foo_last_error(), "error: Empty"));
 }
 
 int main(void) {

@@ -76,7 +76,7 @@ impl<'a> Checker<'a> {
     }
 
     fn scalar(&mut self, data: &Data, value: Value) {
-        if let Form::Enum(_, variants) = &data.form {
+        if let Form::Enum(variants) = &data.form {
             let ty = self.b.type_of(value);
             let keys = variants.iter().map(|&(_, key)| ty.encode(key)).collect();
             let default = self.invalid(data);
@@ -127,7 +127,7 @@ impl<'a> Checker<'a> {
                 let value = self.bool_from(&self.parameter.clone(), byte);
                 return self.scalar(data, value);
             }
-            Form::Int(_) | Form::Float(_) | Form::Enum(..) => {
+            Form::Int(_) | Form::Float | Form::Enum(..) => {
                 let value = self.b.op(ty, Op::Load(place.clone()));
                 return self.scalar(data, value);
             }
@@ -136,7 +136,7 @@ impl<'a> Checker<'a> {
                 self.elements(element, place, len);
             }
             Form::Record(fields) => self.fields(fields, place),
-            Form::Sum(_, variants) => {
+            Form::Sum(variants) => {
                 let on = self.b.op(self.module.types.fields(ty)[0], Op::Load(place.field(0)));
                 let cases = (0..).zip(variants).map(|(tag, (_, fields))| {
                     self.b.open();

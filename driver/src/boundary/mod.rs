@@ -1,4 +1,5 @@
-//! Data that comes from outside Tine: from a C caller, or from a GPU's host.
+//! Data that comes from outside Tine: from a GPU's host. Libraries for C share its
+//! names and places.
 
 mod check;
 
@@ -7,7 +8,7 @@ pub use check::Checker;
 use crate::{Error, Session};
 use tine_check::Program;
 use tine_check::def::{DefId, Field, Shape};
-use tine_check::ty::{FloatTy, IntTy, Ty, TyKind};
+use tine_check::ty::{IntTy, Ty, TyKind};
 use tine_diagnostic::{Code, Diagnostic, Location, Span};
 use tine_interp::SiteRecord;
 use tine_ir::{Module, Site};
@@ -33,18 +34,17 @@ pub enum Form {
     Bool,
     /// An integer, or a `bits` type.
     Int(IntTy),
-    Float(FloatTy),
+    Float,
     /// An enum, or a sum whose variants have no fields.
-    Enum(IntTy, Vec<(String, i128)>),
+    Enum(Vec<(String, i128)>),
     Array(Box<Data>, u64),
     Slice {
         element: Box<Data>,
-        mutable: bool,
     },
     /// A tuple's fields are named by position.
     Record(Fields),
     /// A tag that counts from zero, then a union of the variants.
-    Sum(IntTy, Vec<(String, Fields)>),
+    Sum(Vec<(String, Fields)>),
 }
 
 pub type Fields = Vec<(String, Data)>;
@@ -76,7 +76,7 @@ impl Data {
             }
             TyKind::Bool => Form::Bool,
             TyKind::Int(int) => Form::Int(*int),
-            TyKind::Float(float) => Form::Float(*float),
+            TyKind::Float(_) => Form::Float,
             TyKind::Tuple(items) if items.is_empty() => Form::Unit,
             TyKind::Tuple(items) => {
                 let fields =
@@ -86,9 +86,7 @@ impl Data {
             TyKind::Array(element, len) if let TyKind::Const(len) = len.kind() => {
                 Form::Array(part(*element)?.into(), *len as u64)
             }
-            &TyKind::Slice { element, mutable } => {
-                Form::Slice { element: part(element)?.into(), mutable }
-            }
+            &TyKind::Slice { element, .. } => Form::Slice { element: part(element)?.into() },
             TyKind::Named(def, _) if is_on_heap(program, *def) => {
                 return Err(Obstacle::NotBuilt(ty));
             }
@@ -109,13 +107,13 @@ impl Data {
         match &self.form {
             Form::Array(element, _) | Form::Slice { element, .. } => element.walk(visit),
             Form::Record(fields) => fields.iter().for_each(|(_, field)| field.walk(visit)),
-            Form::Sum(_, variants) => {
+            Form::Sum(variants) => {
                 variants
                     .iter()
                     .flat_map(|(_, fields)| fields)
                     .for_each(|(_, field)| field.walk(visit));
             }
-            Form::Unit | Form::Bool | Form::Int(_) | Form::Float(_) | Form::Enum(..) => {}
+            Form::Unit | Form::Bool | Form::Int(_) | Form::Float | Form::Enum(..) => {}
         }
         visit(self);
     }
@@ -146,22 +144,16 @@ fn named_form(
     let mut all = |fields: &[Field]| -> Result<Fields, Obstacle> {
         fields.iter().map(|field| Ok((field.name.clone(), part(field.ty)?))).collect()
     };
-    let (tag, variants) = match &program.type_def(def).shape {
+    let variants = match &program.type_def(def).shape {
         Shape::Record(fields) => return Ok(Form::Record(all(fields)?)),
         Shape::Bits(int, _) => return Ok(Form::Int(*int)),
-        Shape::Enum(int, variants) => (*int, variants),
-        Shape::Sum(variants) => {
-            (if variants.len() <= 256 { IntTy::U8 } else { IntTy::U32 }, variants)
-        }
+        Shape::Enum(_, variants) | Shape::Sum(variants) => variants,
     };
     if variants.iter().all(|variant| variant.fields.is_empty()) {
-        return Ok(Form::Enum(
-            tag,
-            variants.iter().map(|it| (it.name.clone(), it.value)).collect(),
-        ));
+        return Ok(Form::Enum(variants.iter().map(|it| (it.name.clone(), it.value)).collect()));
     }
     let variants = variants.iter().map(|variant| Ok((variant.name.clone(), all(&variant.fields)?)));
-    Ok(Form::Sum(tag, variants.collect::<Result<_, _>>()?))
+    Ok(Form::Sum(variants.collect::<Result<_, _>>()?))
 }
 
 /// With a letter outside ASCII spelt as `u` and its code.

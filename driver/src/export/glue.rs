@@ -1,61 +1,67 @@
-//! The C functions that the header declares. Each only calls its entry point and keeps the message
-//! of a trap, so that a C compiler answers for how records are passed and for thread-local storage.
+//! The library's C: the functions that the header declares, and the runtime. Each function only calls
+//! its entry point, so that a C compiler answers for how records are passed.
 
-use super::header::{Header, Prototype};
-use super::interface::Function;
+use super::header::Header;
 use super::names::string_literal;
+use crate::Session;
+use indexmap::IndexSet;
+use std::fmt::Write;
+use tine_ir::{Module, Site};
 
-/// `traps` holds the line for each trap code, from 1.
-pub fn write(prefix: &str, header: &Header, functions: &[Function], traps: &[String]) -> String {
-    let lines: String = traps.iter().map(|line| format!("  {},\n", string_literal(line))).collect();
-    let upper = prefix.to_ascii_uppercase();
-    // Two underscores at the start keep these apart from every parameter's name.
-    let mut text = format!(
-        r#"{}
-static __thread const char *__tine_message = "";
+const RUNTIME: &str = include_str!("runtime.c");
+const RUNTIME_PREFIX: &str = "tine_library_";
 
-static const char *const __tine_traps[] = {{
-  "",
-{lines}}};
+/// What a call may use of a stack whose bounds are unknown, under an operating system.
+const ASSUMED_STACK: u64 = 64 << 10;
 
-const char *{prefix}_last_error(void) {{ return __tine_message; }}
-
-__attribute__((cold, noinline)) static {prefix}_status __tine_trapped(uint32_t code) {{
-  __tine_message = __tine_traps[code];
-  return {upper}_TRAP;
-}}
-"#,
-        header.text
-    );
-    for (prototype, function) in header.prototypes.iter().zip(functions) {
-        text += &define(&upper, prototype, function.error.is_some());
+/// `sites` are in the order of the numbers that the module has for them.
+pub fn write(
+    session: &Session,
+    prefix: &str,
+    header: &Header,
+    module: &Module,
+    sites: &[Site],
+) -> String {
+    let mut needs = String::new();
+    for function in module.functions.values().filter(|function| function.body.is_none()) {
+        if let Some(part) = function.name.strip_prefix(RUNTIME_PREFIX) {
+            _ = writeln!(needs, "#define TINE_NEEDS_{}", part.to_ascii_uppercase());
+        }
     }
-    text
-}
-
-fn define(upper: &str, prototype: &Prototype, can_fail: bool) -> String {
-    let Prototype { name, text, entry, arguments } = prototype;
-    let (mut types, mut values): (Vec<&str>, Vec<&str>) =
-        arguments.iter().map(|(ty, value)| (ty.as_str(), value.as_str())).unzip();
-    let (mut before, mut after) = ("", String::new());
-    if can_fail {
-        types.push("uint32_t *");
-        values.push("&__tine_failed");
-        before = "  uint32_t __tine_failed;\n";
-        after = format!(
-            "  if (__tine_failed) {{\n    __tine_message = \"error: {name} failed\";\n    return {upper}_ERROR;\n  }}\n"
-        );
+    let (mut files, mut places) = (IndexSet::from([String::new()]), "{0, 0, 0}".to_owned());
+    for &site in &sites[1..] {
+        let site = session.site(module, site);
+        let file = files.insert_full(site.file).0;
+        _ = write!(places, ", \\\n  {{{file}, {}, {}}}", site.line, site.column);
     }
-    let (types, values) =
-        (if types.is_empty() { "void".into() } else { types.join(", ") }, values.join(", "));
+    let files = files.iter().map(|file| string_literal(file)).collect::<Vec<_>>().join(", ");
+    let assumed = session.target.board.as_ref().map_or(ASSUMED_STACK, |board| board.stack / 2);
+    let (bits, Header { text, definitions, .. }) = (module.types.pointer_bytes() * 8, header);
     format!(
-        r#"
-__attribute__((visibility("hidden"))) uint32_t {entry}({types});
+        r#"#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 
-{text} {{
-{before}  uint32_t __tine_code = {entry}({values});
-  if (__tine_code) return __tine_trapped(__tine_code);
-{after}  return {upper}_OK;
+{text}
+#ifndef TINE_INTERNAL
+#define TINE_INTERNAL __attribute__((visibility("hidden")))
+#endif
+
+typedef uint{bits}_t tine_library_word;
+typedef int{bits}_t tine_library_distance;
+{definitions}
+#ifndef TINE_ASSUMED_STACK
+#define TINE_ASSUMED_STACK {assumed}
+#endif
+{needs}#define TINE_FILES {files}
+#define TINE_SITES {places}
+
+{RUNTIME}
+const char *{prefix}_last_error(void) {{ return tine_library_state.message; }}
+
+void {prefix}_set_stack_limit(const void *lowest) {{
+  tine_library_state.lowest = (uintptr_t)lowest;
+  tine_library_state.highest = lowest ? UINTPTR_MAX : 0;
 }}
 "#
     )

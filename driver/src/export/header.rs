@@ -1,27 +1,23 @@
-//! The header: a library's types, and its functions' prototypes.
+//! The header's functions, and the C that defines each as a call of its entry point.
 
-use super::interface::Function;
-use super::names::{Scope, comment, type_identifier};
-use crate::boundary::{Data, Fields, Form, identifier};
-use rustc_hash::FxHashMap;
+use super::interface::{Function, outputs};
+use super::names::{Scope, comment};
+use super::types::{Types, unrefined};
+use crate::boundary::identifier;
+use indexmap::IndexMap;
 use tine_check::Program;
-use tine_check::ty::{FloatTy, IntTy, Ty, TyKind};
-use tine_diagnostic::{Code, Diagnostic, Location};
+use tine_check::ty::{ParamTy, Ty};
+use tine_diagnostic::{Diagnostic, Location};
+use tine_lower::c_form::{Form, Passing};
+use tine_lower::{EntryPoint, entry_symbol};
 
 pub struct Header {
     pub text: String,
-    /// One for each function.
-    pub prototypes: Vec<Prototype>,
-}
-
-pub struct Prototype {
-    pub name: String,
-    /// With no `;`.
-    pub text: String,
-    /// The symbol of the entry point that it calls.
-    pub entry: String,
-    /// The type and the expression of each of the entry point's arguments.
-    pub arguments: Vec<(String, String)>,
+    /// The functions that it declares, but for the runtime's.
+    pub definitions: String,
+    pub entries: Vec<EntryPoint>,
+    /// All that the library lets a linker see.
+    pub symbols: Vec<String>,
 }
 
 pub fn write(
@@ -30,27 +26,39 @@ pub fn write(
     functions: &[Function],
 ) -> Result<Header, Vec<Diagnostic>> {
     let upper = prefix.to_ascii_uppercase();
-    let mut writer = Writer {
-        program,
-        prefix,
-        owners: FxHashMap::default(),
-        types: FxHashMap::default(),
-        text: String::new(),
-        errors: vec![],
-    };
-    for name in ["status", "last_error"] {
-        writer.owners.insert(format!("{prefix}_{name}"), "the library itself".into());
-    }
-    for name in ["OK", "ERROR", "TRAP", "H"] {
-        writer.owners.insert(format!("{upper}_{name}"), "the library itself".into());
-    }
+    let symbols = ["last_error", "set_stack_limit"].map(|name| format!("{prefix}_{name}")).to_vec();
+    let mut taken = symbols.clone();
+    taken.push(format!("{prefix}_status"));
+    taken.extend(["OK", "ERROR", "TRAP", "H"].map(|name| format!("{upper}_{name}")));
+    let header =
+        Header { text: String::new(), definitions: String::new(), entries: vec![], symbols };
+    let mut writer = Writer { types: Types::new(program, prefix, &taken), header };
+
+    let mut freed = IndexMap::new();
     for function in functions {
-        let at = program.locate_name(function.def);
-        function.all_data().for_each(|data| data.walk(&mut |part| writer.define(part, &at)));
+        let (ty, at) = (&program.signature(function.def).ty, program.locate_name(function.def));
+        for &ParamTy { ty, by_mut_ref } in &ty.params {
+            let form = writer.types.form(ty);
+            let is_run = form.passing(by_mut_ref) == Passing::Run;
+            let named = if is_run { form.parts() } else { vec![ty] };
+            named.into_iter().for_each(|ty| writer.types.define_all(ty, &at));
+        }
+        for output in outputs(ty) {
+            writer.types.define_all(output, &at);
+            for (part, form) in writer.types.all_in(output) {
+                if Form::is_owned(program, part)
+                    && !matches!(form, Form::Array(..) | Form::Slice { .. })
+                {
+                    freed.entry(unrefined(part)).or_insert(at.clone());
+                }
+            }
+        }
     }
-    let prototypes = functions.iter().map(|function| writer.prototype(function)).collect();
-    if !writer.errors.is_empty() {
-        return Err(writer.errors);
+    freed.iter().for_each(|(&ty, at)| writer.free_function(ty, at));
+    functions.iter().for_each(|function| writer.function(function));
+    let Writer { types, header } = writer;
+    if !types.errors.is_empty() {
+        return Err(types.errors);
     }
     let text = format!(
         r#"/* Written by `tine export-c`. */
@@ -70,215 +78,211 @@ typedef enum {prefix}_status {{
   {upper}_OK = 0,
   /** The function failed, and the reason is in `err` unless that is null. */
   {upper}_ERROR = 1,
-  /** A check failed. What the function was changing may be half changed. */
+  /** A check failed. What the function was changing may be half changed, and a handle that it was
+   * changing can only be freed. */
   {upper}_TRAP = 2
 }} {prefix}_status;
 
-/** Why this thread's last unsuccessful call was so; empty if there was none. Never freed. */
+/** Why this thread's last unsuccessful call was so; empty if there was none. The next such call
+ * overwrites it. */
 const char *{prefix}_last_error(void);
 
-{}#ifdef __cplusplus
+/** Says where the calling thread's stack ends, if that can't be found out: in firmware, or on a
+ * coroutine's stack. Null takes it back. */
+void {prefix}_set_stack_limit(const void *lowest);
+
+{}{}#ifdef __cplusplus
 }}
 #endif
 
 #endif
 "#,
-        writer.text
+        types.text, header.text
     );
-    Ok(Header { text, prototypes })
+    Ok(Header { text, ..header })
 }
 
 struct Writer<'a> {
-    program: &'a Program,
-    prefix: &'a str,
-    /// What each of the file's names stands for.
-    owners: FxHashMap<String, String>,
-    /// By their paths.
-    types: FxHashMap<String, String>,
-    text: String,
-    errors: Vec<Diagnostic>,
+    types: Types<'a>,
+    /// Its text is the prototypes so far.
+    header: Header,
 }
 
-fn integer(int: IntTy) -> String {
-    match int {
-        IntTy::Usize => "size_t".into(),
-        IntTy::Isize => "ptrdiff_t".into(),
-        _ => format!("{}int{}_t", if int.is_signed() { "" } else { "u" }, int.bits(0)),
+/// A C function's parameters, and the type and expression of each argument for its entry point.
+#[derive(Default)]
+struct Parameters {
+    declarations: Vec<String>,
+    types: Vec<String>,
+    arguments: Vec<String>,
+}
+
+impl Parameters {
+    fn pass(&mut self, declaration: String, ty: &str, argument: String) {
+        self.declarations.push(declaration);
+        self.types.push(ty.into());
+        self.arguments.push(argument);
+    }
+
+    fn pass_pointer(&mut self, declaration: String, pointer: &str) {
+        self.pass(declaration, "void *", format!("(void *)(uintptr_t){pointer}"));
     }
 }
 
-fn integer_literal(value: i128) -> String {
-    match value {
-        _ if value == i64::MIN.into() => "INT64_MIN".into(),
-        _ if value > i64::MAX.into() => format!("{value}u"),
-        _ => value.to_string(),
-    }
-}
-
-/// Types that differ only in refinements are one type to C.
-fn unrefined(ty: Ty) -> Ty {
-    match ty.kind() {
-        TyKind::Refined(base, ..) => unrefined(*base),
-        _ => ty.map_children(&mut unrefined),
-    }
+fn or_void(items: &[String]) -> String {
+    if items.is_empty() { "void".into() } else { items.join(", ") }
 }
 
 impl Writer<'_> {
-    fn claim(&mut self, name: &str, owner: String, at: &Location) -> String {
-        let name = format!("{}_{name}", self.prefix);
-        if let Some(other) = self.owners.insert(name.clone(), owner.clone()) {
-            let message = format!("{owner} and {other} would both be `{name}` in C");
-            self.errors.push(
-                Diagnostic::new(Code::CNameClash, message, at.clone()).hint("rename one of them"),
-            );
-        }
-        name
+    fn add(&mut self, docs: &str, name: String, declarations: &[String], body: &str) {
+        let prototype = format!("{}_status {name}({})", self.types.prefix, or_void(declarations));
+        self.header.text += &format!("{}{prototype};\n\n", comment(docs));
+        self.header.definitions += &format!("\n{prototype} {{\n{body}}}\n");
+        self.header.symbols.push(name);
     }
 
-    fn path(&self, data: &Data) -> String {
-        self.program.type_path(unrefined(data.ty))
-    }
-
-    /// Declares `declarator`, which may hold a `*`, to have this type.
-    fn declare(&self, data: &Data, declarator: &str) -> String {
-        let ty = match &data.form {
-            Form::Array(element, len) if declarator.starts_with('*') => {
-                return self.declare(element, &format!("({declarator})[{len}]"));
-            }
-            Form::Array(element, len) => {
-                return self.declare(element, &format!("{declarator}[{len}]"));
-            }
-            Form::Bool => "bool".into(),
-            Form::Float(FloatTy::F32) => "float".into(),
-            Form::Float(FloatTy::F64) => "double".into(),
-            Form::Int(int) if matches!(data.ty.kind(), TyKind::Int(_)) => integer(*int),
-            _ => self.types[&self.path(data)].clone(),
-        };
-        format!("{ty} {declarator}").trim_end().into()
-    }
-
-    /// Whatever is inside it has been defined already.
-    fn define(&mut self, data: &Data, used_at: &Location) {
-        let (program, path) = (self.program, self.path(data));
-        let def = match (data.ty.kind(), &data.form) {
-            _ if self.types.contains_key(&path) => return,
-            (TyKind::Named(def, _), _) => Some(*def),
-            (_, Form::Record(_)) => None,
-            _ => return,
-        };
-        let at = &def
-            .filter(|&def| !program.is_std(def))
-            .map_or(used_at.clone(), |def| program.locate_name(def));
-        let shown = program.type_name(unrefined(data.ty));
-        let short = type_identifier(&shown.replace('(', "Tuple "));
-        let name = self.claim(&short, format!("the type `{shown}`"), at);
-        self.types.insert(path, name.clone());
-
-        let attributes = def.map(|def| program.attributes(def));
-        let layout = [
-            attributes.filter(|it| it.packed).map(|_| "__attribute__((packed)) ".to_owned()),
-            attributes
-                .and_then(|it| it.align)
-                .map(|align| format!("__attribute__((aligned({align}))) ")),
-        ];
-        let layout: String = layout.into_iter().flatten().collect();
-        let structure = |members| format!("struct {layout}{name} {{\n{members}}}");
-        let (definition, constant_type, constants) = match &data.form {
-            Form::Int(int) => (integer(*int), name.clone(), vec![]),
-            Form::Enum(int, variants) => (integer(*int), name.clone(), variants.clone()),
-            Form::Record(fields) => (structure(self.members(fields, "  ")), name.clone(), vec![]),
-            Form::Sum(tag, variants) => {
-                let members = format!("  {} tag;\n{}", integer(*tag), self.union(variants));
-                let tags = variants.iter().map(|(name, _)| name.clone()).zip(0..);
-                (structure(members), integer(*tag), tags.collect())
-            }
-            _ => unreachable!("no other type has a name"),
-        };
-        self.text += &comment(def.map_or("", |def| program.docs(def)));
-        self.text += &format!("typedef {definition} {name};\n");
-        for (variant, value) in constants {
-            let owner = format!("the variant `{shown}.{variant}`");
-            let constant = self.claim(&format!("{short}_{}", identifier(&variant)), owner, at);
-            self.text +=
-                &format!("#define {constant} (({constant_type}){})\n", integer_literal(value));
-        }
-        self.text.push('\n');
-    }
-
-    fn members(&self, fields: &Fields, indent: &str) -> String {
-        let mut scope = Scope::new(self.prefix);
-        let stored = fields.iter().filter(|(_, field)| !matches!(field.form, Form::Unit));
-        stored
-            .map(|(name, field)| format!("{indent}{};\n", self.declare(field, &scope.name(name))))
-            .collect()
-    }
-
-    fn union(&self, variants: &[(String, Fields)]) -> String {
-        let mut scope = Scope::new(self.prefix);
-        let mut text = String::new();
-        for (name, fields) in variants {
-            let members = self.members(fields, "      ");
-            if !members.is_empty() {
-                text += &format!("    struct {{\n{members}    }} {};\n", scope.name(name));
-            }
-        }
-        if text.is_empty() { text } else { format!("  union {{\n{text}  }} as;\n") }
+    fn add_entry(&mut self, entry: EntryPoint, docs: &str, name: String, params: &Parameters) {
+        let symbol = entry_symbol(self.header.entries.len());
+        self.header.entries.push(entry);
+        self.header.definitions +=
+            &format!("\nTINE_INTERNAL uint32_t {symbol}({});", or_void(&params.types));
+        let (prefix, arguments) = (self.types.prefix, params.arguments.join(", "));
+        let body = format!("  return ({prefix}_status){symbol}({arguments});\n");
+        self.add(docs, name, &params.declarations, &body);
     }
 
     /// Declares a pointer to one value; to an array, as C passes one.
-    fn pointer(&self, data: &Data, name: &str) -> String {
-        match data.form {
-            Form::Array(..) => self.declare(data, name),
-            _ => self.declare(data, &format!("*{name}")),
+    fn pointer(&self, ty: Ty, name: &str, is_const: bool) -> String {
+        match self.types.form(ty) {
+            Form::Array(..) => self.types.declare(ty, name, is_const),
+            _ => self.types.declare(ty, &format!("*{name}"), is_const),
         }
     }
 
-    fn prototype(&mut self, function: &Function) -> Prototype {
-        let (short, at) = (self.program.name(function.def), self.program.locate_name(function.def));
-        let owner = format!("the function `{short}`");
-        let name = self.claim(&identifier(short), owner.clone(), &at);
-        let entry = match self.errors.is_empty() {
-            true => self.claim(&format!("{}_tine_entry", identifier(short)), owner, &at),
-            false => String::new(),
+    fn free_function(&mut self, ty: Ty, used_at: &Location) {
+        let owner = format!("the function that frees `{}`", self.types.program.type_name(ty));
+        let (short, at) = (self.types.short_name(ty), self.types.locate(ty, used_at));
+        let name = self.types.claim(&format!("{short}_free"), owner, &at);
+        let mut params = Parameters::default();
+        let docs = if let Form::Handle = self.types.form(ty) {
+            params.pass_pointer(self.types.declare(ty, "value", false), "&value");
+            "Frees a handle, unless it is null."
+        } else {
+            params.pass_pointer(self.pointer(ty, "value", false), "value");
+            "Frees what the library gave, with all that is in it, and leaves zeros."
         };
+        self.add_entry(EntryPoint::Free(ty), docs, name, &params);
+    }
 
-        let mut scope = Scope::new(self.prefix);
-        let outputs = function.outputs().into_iter().zip(["out", "err"]);
-        let outputs: Vec<_> =
-            outputs.filter_map(|(data, name)| Some((data?, scope.name(name)))).collect();
-        let (mut params, mut arguments) = (vec![], vec![]);
-        let mut pass = |declaration, ty: &str, expression| {
-            params.push(declaration);
-            arguments.push((ty.to_owned(), expression));
+    fn function(&mut self, function: &Function) {
+        let program = self.types.program;
+        let (signature, at) = (program.signature(function.def), program.locate_name(function.def));
+        let short = identifier(&function.name.replace('.', "_"));
+        let name = self.types.claim(&short, format!("the function `{}`", function.name), &at);
+
+        let mut scope = Scope::new(self.types.prefix);
+        let has_bytes = |ty: &Ty| !matches!(self.types.form(*ty), Form::Unit);
+        let mut output = |ty, name| self.pointer(ty, &scope.name(name), false);
+        let out = Some(signature.ty.result).filter(has_bytes).map(|ty| output(ty, "out"));
+        let err = match &signature.ty.effects.fails[..] {
+            [] => None,
+            [only] => has_bytes(only).then(|| output(*only, "err")),
+            several => {
+                let err = scope.name("err");
+                Some(format!("{} *{err}", self.failure_union(function, &short, several, &at)))
+            }
         };
-        for param in &function.params {
-            let (data, name) = (&param.data, scope.name(&param.name));
-            match &data.form {
-                Form::Slice { element, mutable } => {
-                    let qualifier = if *mutable { "" } else { "const " };
-                    let declaration =
-                        format!("{qualifier}{}", self.declare(element, &format!("*{name}")));
-                    pass(declaration, &format!("{qualifier}void *"), name);
-                    let len = scope.name(&format!("{}_len", param.name));
-                    pass(format!("size_t {len}"), "size_t", len);
-                }
-                _ if param.by_mut_ref => pass(self.pointer(data, &name), "void *", name),
-                Form::Array(..) => {
-                    pass(format!("const {}", self.pointer(data, &name)), "const void *", name)
-                }
-                Form::Record(_) | Form::Sum(..) => {
-                    pass(self.declare(data, &name), "const void *", format!("&{name}"))
-                }
-                Form::Bool => pass(self.declare(data, &name), "uint8_t", name),
-                _ => pass(self.declare(data, &name), &self.declare(data, ""), name),
+        let mut params = Parameters::default();
+        for (&param, name) in signature.ty.params.iter().zip(&signature.param_names) {
+            self.parameter(param, name, &mut scope, &mut params);
+        }
+        for (declaration, name) in [(out, "out"), (err, "err")] {
+            declaration.into_iter().for_each(|declaration| params.pass_pointer(declaration, name));
+        }
+        self.add_entry(EntryPoint::Call(function.def), program.docs(function.def), name, &params);
+    }
+
+    fn parameter(&self, param: ParamTy, written: &str, scope: &mut Scope, params: &mut Parameters) {
+        let (ty, form, types) = (param.ty, self.types.form(param.ty), &self.types);
+        let name = scope.name(written);
+        match (form.passing(param.by_mut_ref), &form) {
+            (Passing::Omitted, _) => {}
+            (Passing::Run, _) => {
+                let is_const = !matches!(form, Form::Slice { mutable: true, .. });
+                let declaration = match form.parts().first() {
+                    Some(&element) => types.declare(element, &format!("*{name}"), is_const),
+                    None => format!("const char *{name}"),
+                };
+                params.pass_pointer(declaration, &name);
+                let len = scope.name(&format!("{written}_len"));
+                params.pass(format!("size_t {len}"), "tine_library_word", len);
+            }
+            (Passing::Address, Form::Record(_) | Form::Sum(..)) if !param.by_mut_ref => {
+                params.pass_pointer(types.declare(ty, &name, false), &format!("&{name}"));
+            }
+            (Passing::Address, _) => {
+                params.pass_pointer(self.pointer(ty, &name, !param.by_mut_ref), &name)
+            }
+            (Passing::Value, Form::Handle) if !param.by_mut_ref => {
+                params.pass_pointer(format!("const {}", types.declare(ty, &name, false)), &name);
+            }
+            (Passing::Value, Form::Handle | Form::Pointer(_) | Form::Callback(_)) => {
+                params.pass_pointer(types.declare(ty, &name, false), &name);
+            }
+            (Passing::Value, Form::Bool) => {
+                params.pass(types.declare(ty, &name, false), "uint8_t", name)
+            }
+            (Passing::Value, _) => {
+                // `size_t` may be another type than the exact one of its width.
+                let exact = types.declare(ty, "", false).replace("size_t", "tine_library_word");
+                let exact = exact.replace("ptrdiff_t", "tine_library_distance");
+                params.pass(types.declare(ty, &name, false), &exact, name);
             }
         }
-        for (data, name) in outputs {
-            pass(self.pointer(data, &name), "void *", name);
+    }
+
+    /// Defines the type that says which of a function's failures came, and gives its name.
+    fn failure_union(
+        &mut self,
+        function: &Function,
+        short: &str,
+        failures: &[Ty],
+        at: &Location,
+    ) -> String {
+        let owner = |part: &str| format!("{part} of `{}`", function.name);
+        let name = self.types.claim(&format!("{short}_error"), owner("the failures"), at);
+        let mut scope = Scope::new(self.types.prefix);
+        let (mut members, mut constants, mut cases) = (String::new(), String::new(), String::new());
+        for (tag, &failure) in failures.iter().enumerate() {
+            let kind = self.types.short_name(failure);
+            let constant =
+                self.types.claim(&format!("{short}_error_{kind}"), owner("a failure"), at);
+            constants += &format!("#define {constant} ((uint8_t){tag})\n");
+            if matches!(self.types.form(failure), Form::Unit) {
+                continue;
+            }
+            let member = scope.name(&kind);
+            members += &format!("    {};\n", self.types.declare(failure, &member, false));
+            if Form::is_owned(self.types.program, failure) {
+                let symbol = entry_symbol(self.header.entries.len());
+                self.header.entries.push(EntryPoint::Free(unrefined(failure)));
+                self.header.definitions += &format!("\nTINE_INTERNAL uint32_t {symbol}(void *);");
+                let status = format!("({}_status){symbol}(&value->as.{member})", self.types.prefix);
+                cases += &format!("  if (value && value->tag == {constant}) return {status};\n");
+            }
         }
-        let params = if params.is_empty() { "void".into() } else { params.join(", ") };
-        let text = format!("{}_status {name}({params})", self.prefix);
-        self.text += &format!("{}{text};\n\n", comment(self.program.docs(function.def)));
-        Prototype { name, text, entry, arguments }
+        let union =
+            if members.is_empty() { members } else { format!("  union {{\n{members}  }} as;\n") };
+        self.types.text +=
+            &format!("typedef struct {name} {{\n  uint8_t tag;\n{union}}} {name};\n{constants}\n");
+        if !cases.is_empty() {
+            let free = self.types.claim(
+                &format!("{short}_error_free"),
+                owner("what frees the failures"),
+                at,
+            );
+            let body = format!("{cases}  return {}_OK;\n", self.types.prefix.to_ascii_uppercase());
+            self.add("Frees what is in it.", free, &[format!("{name} *value")], &body);
+        }
+        name
     }
 }

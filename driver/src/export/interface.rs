@@ -1,131 +1,75 @@
-//! What a library offers to C: the file's `pub fn`s, if C can express them.
+//! What a library offers to C: the file's `pub fn`s and its `pub` types' methods, if C can express them.
 
-use crate::boundary::{Data, Form, Obstacle, locate_parameter};
+use crate::boundary::locate_parameter;
 use tine_check::Program;
 use tine_check::def::{DefId, FunctionKind};
-use tine_check::ty::{Ty, TyKind};
+use tine_check::ty::{FnTy, Ty, TyKind};
 use tine_diagnostic::{Code, Diagnostic, Location};
+use tine_lower::c_form::Form;
 
 pub struct Function {
     pub def: DefId,
-    pub params: Vec<Parameter>,
-    pub result: Data,
-    /// The `E` of its `fail[E]`.
-    pub error: Option<Data>,
-}
-
-pub struct Parameter {
+    /// `area`, or `Shape.area` for a method.
     pub name: String,
-    pub data: Data,
-    /// `&mut T`. A mutable slice says so itself.
-    pub by_mut_ref: bool,
 }
 
-impl Function {
-    pub fn all_data(&self) -> impl Iterator<Item = &Data> {
-        self.params.iter().map(|param| &param.data).chain([&self.result]).chain(&self.error)
-    }
-
-    /// The result and the error, where C takes them through pointers.
-    pub fn outputs(&self) -> [Option<&Data>; 2] {
-        [Some(&self.result), self.error.as_ref()]
-            .map(|it| it.filter(|it| !matches!(it.form, Form::Unit)))
-    }
+/// The types of the values that a call gives to C.
+pub fn outputs(function: &FnTy) -> impl Iterator<Item = Ty> {
+    let changed = function.params.iter().filter(|param| {
+        param.by_mut_ref
+            || matches!(param.ty.unrefined().kind(), TyKind::Slice { mutable: true, .. })
+    });
+    changed.map(|param| param.ty).chain([function.result]).chain(function.effects.fails.clone())
 }
 
 pub fn functions(program: &Program, module: &str) -> Result<Vec<Function>, Vec<Diagnostic>> {
-    let is_offered = |&def: &DefId| {
-        program.is_function(def)
+    let offered = |def: DefId| {
+        let is_public = program.is_function(def)
             && program.is_pub(def)
-            && program.parent(def).is_none()
-            && program.signature(def).kind != FunctionKind::Extern
+            && program.signature(def).kind != FunctionKind::Extern;
+        let name = program.name(def);
+        match program.parent(def) {
+            _ if !is_public => None,
+            None => Some(Function { def, name: name.into() }),
+            Some(_) => {
+                let owner = program.method_owner(def).filter(|&owner| program.is_pub(owner))?;
+                Some(Function { def, name: format!("{}.{name}", program.name(owner)) })
+            }
+        }
     };
-    let (mut functions, mut errors) = (vec![], vec![]);
-    for def in program.definitions(module).into_iter().filter(is_offered) {
-        functions.extend(function(program, def, &mut errors));
-    }
+    let functions: Vec<_> = program.definitions(module).into_iter().filter_map(offered).collect();
+    let errors: Vec<_> =
+        functions.iter().flat_map(|function| obstacles(program, function)).collect();
     if errors.is_empty() { Ok(functions) } else { Err(errors) }
 }
 
-fn function(program: &Program, def: DefId, errors: &mut Vec<Diagnostic>) -> Option<Function> {
-    let (name, signature, at) =
-        (program.name(def), program.signature(def), program.locate_name(def));
+fn obstacles(program: &Program, &Function { def, ref name }: &Function) -> Vec<Diagnostic> {
+    let (signature, at) = (program.signature(def), program.locate_name(def));
     let problem = if program.is_generic(def) {
-        Some((Code::NotExpressibleInC, "is generic, which C can't express"))
-    } else if signature.kind == FunctionKind::Kernel {
-        Some((Code::NotBuiltYet, "is a kernel, and launching one from C isn't built yet"))
-    } else if signature.ty.effects.fails.len() > 1 {
-        Some((Code::NotBuiltYet, "fails with more than one type, which isn't built yet for C"))
-    } else if program.attributes(def).export.is_some() {
-        Some((
-            Code::NotExpressibleInC,
-            "has `@export`, but a library shows only symbols with its prefix",
-        ))
+        Some("is generic, which C can't express")
     } else {
-        None
+        let has_symbol = program.attributes(def).export.is_some();
+        has_symbol.then_some("has `@export`, but a library shows only symbols with its prefix")
     };
-    if let Some((code, problem)) = problem {
-        let hint = "take `pub` away, and export a plain function that calls it";
-        errors.push(Diagnostic::new(code, format!("`{name}` {problem}"), at).hint(hint));
-        return None;
+    if let Some(problem) = problem {
+        let error = Diagnostic::new(Code::NotExpressibleInC, format!("`{name}` {problem}"), at);
+        return vec![error.hint("take `pub` away, and export a plain function that calls it")];
     }
 
-    let mut data = |ty, role: &str, at: Location, is_parameter| {
-        let outcome = crossing(program, ty, is_parameter);
-        let role = format!("{role} of `{name}`");
-        outcome.map_err(|obstacle| errors.push(explain(program, obstacle, &role, at))).ok()
+    let refuse = |ty: Ty, role: &str, at: Location| {
+        let part = program.type_name(Form::all_in(program, ty).err()?);
+        let message = format!("{role} of `{name}` needs `{part}`, which C can't express");
+        let hint = "put it inside an opaque type, which C holds as a handle; or take `pub` away";
+        Some(Diagnostic::new(Code::NotExpressibleInC, message, at).hint(hint))
     };
-    let mut params = vec![];
+    let mut errors = vec![];
     for (index, (param, name)) in signature.ty.params.iter().zip(&signature.param_names).enumerate()
     {
         let at = locate_parameter(program, def, index);
-        let data = data(param.ty, &format!("the parameter `{name}`"), at, true);
-        params.push(data.map(|data| Parameter {
-            name: name.clone(),
-            data,
-            by_mut_ref: param.by_mut_ref,
-        }));
+        errors.extend(refuse(param.ty, &format!("the parameter `{name}`"), at));
     }
-    let result = data(signature.ty.result, "the result", at.clone(), false);
-    let error = match signature.ty.effects.fails.first() {
-        Some(&error) => Some(data(error, "the failure", at, false)?),
-        None => None,
-    };
-    Some(Function {
-        def,
-        params: params.into_iter().collect::<Option<_>>()?,
-        result: result?,
-        error,
-    })
-}
-
-/// C has no type of no size, but `Unit` as a result or a field can be left out.
-fn crossing(program: &Program, ty: Ty, is_parameter: bool) -> Result<Data, Obstacle> {
-    let data = Data::of(program, ty)?;
-    let is_unit = |data: &Data| matches!(data.form, Form::Unit);
-    let mut obstacle = (is_parameter && is_unit(&data)).then_some(Obstacle::Inexpressible(ty));
-    data.walk(&mut |part| {
-        let is_empty = match &part.form {
-            Form::Array(element, len) => *len == 0 || is_unit(element),
-            Form::Slice { element, .. } => is_unit(element),
-            Form::Record(fields) => fields.iter().all(|(_, field)| is_unit(field)),
-            _ => false,
-        };
-        if matches!(part.ty.kind(), TyKind::Named(def, _) if program.is_opaque(*def)) {
-            obstacle = Some(Obstacle::NotBuilt(part.ty));
-        } else if is_empty {
-            obstacle.get_or_insert(Obstacle::Inexpressible(part.ty));
-        }
-    });
-    obstacle.map_or(Ok(data), Err)
-}
-
-fn explain(program: &Program, obstacle: Obstacle, role: &str, at: Location) -> Diagnostic {
-    let (code, ty, verdict) = match obstacle {
-        Obstacle::Inexpressible(ty) => (Code::NotExpressibleInC, ty, "C can't express"),
-        Obstacle::NotBuilt(ty) => (Code::NotBuiltYet, ty, "isn't built yet for C"),
-    };
-    Diagnostic::new(code, format!("{role} needs `{}`, which {verdict}", program.type_name(ty)), at).hint(
-        "pass numbers, `Bool`s, enums, and arrays, slices, records and sums of them; or take `pub` away",
-    )
+    errors.extend(refuse(signature.ty.result, "the result", at.clone()));
+    let failures = signature.ty.effects.fails.iter();
+    errors.extend(failures.filter_map(|&error| refuse(error, "the failure", at.clone())));
+    errors
 }

@@ -1,56 +1,77 @@
 //! `tine export-c`: a file's `pub fn`s as a library for C.
 
-mod entry;
 mod glue;
 mod header;
 mod interface;
 mod names;
 mod package;
+mod source;
+mod types;
 
-use crate::{Error, Result, Session, Settings, boundary, output};
+use crate::{BackendName, Error, Result, Session, Settings, gpu, output};
 use header::Header;
 use interface::Function;
 use std::path::Path;
-use tine_backend::{Level, Request};
-use tine_ir::{FuncId, Linkage, Module, Verified};
-use tine_lower::{Lowered, Roots};
-use tine_opt::trap_returns::{self, Trap};
-use tine_opt::{Destination, Options, standalone};
+use tine_backend::Level;
+use tine_ir::{Module, Site, Verified};
+use tine_lower::c_form::Form;
+use tine_lower::{Roots, entry_symbol};
+use tine_opt::Destination;
+use tine_targets::Goal;
+
+/// The stack that firmware's calls may use between two checks.
+const UNCHECKED_FIRMWARE_STACK: u64 = 512;
+
+/// A library, before any back end.
+struct Library {
+    header: Header,
+    /// The C that goes with the module.
+    glue: String,
+    module: Verified,
+    /// The `-l` options for the libraries that it calls.
+    needs: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LibraryForm {
+    Static,
+    Shared,
+    /// Portable C.
+    Source,
+}
 
 /// `library` is `DIR/libfoo`.
-pub fn export_c(file: &Path, settings: &Settings, library: &Path, shared: bool) -> Result<()> {
+pub fn export_c(file: &Path, settings: &Settings, library: &Path, form: LibraryForm) -> Result<()> {
+    let shared = form == LibraryForm::Shared;
+    let backend = (form == LibraryForm::Source).then_some(BackendName::C);
     let name = library_name(library)?;
-    let prefix = name.replace('-', "_");
-    let session = Session::open(file, settings)?;
-    if !session.target.is_host() {
-        let target = &session.target.name;
-        return Err(Error::Failed(format!(
-            "a library can't be built for `{target}` yet, only for this machine"
+    let session = Session::open(file, &Settings { for_c: true, backend, ..settings.clone() })?;
+    if shared && session.target.is_board() {
+        let board = &session.target.name;
+        return Err(Error::Usage(format!(
+            "`{board}` can't load a shared library\nLeave out `--shared`."
         )));
     }
-    session.check()?;
-    let program = &session.program;
-    let functions =
-        interface::functions(program, &session.sources.entry).map_err(|it| session.fail(&it))?;
-    if functions.is_empty() {
-        return Err(Error::Failed(format!("`{}` has no `pub fn` to export", file.display())));
-    }
-    let header = header::write(program, &prefix, &functions).map_err(|it| session.fail(&it))?;
+    let made = translate(&session, &name.replace('-', "_"))?;
 
-    let (module, traps) = entry_points(&session, &functions, &header)?;
-    let request = Request { pic: true, ..Request::object(&session.target, Level::Speed) };
-    let object = session.llvm(&module, &request)?;
-    let traps: Vec<_> =
-        traps.iter().map(|trap| boundary::trap_line(&session, &module, trap)).collect();
-    let glue = glue::write(&prefix, &header, &functions, &traps);
-
-    let library_file = format!("lib{name}.{}", if shared { "so" } else { "a" });
-    let code =
-        package::build(&session.target, &prefix, &glue, &object, shared.then_some(&library_file))?;
+    let (library_file, code, pkg_config, cmake) = if form == LibraryForm::Source {
+        let code = source::write(&session, &made)?.into_bytes();
+        (
+            format!("lib{name}.c"),
+            code,
+            source::pkg_config(name, &made.needs),
+            source::cmake(name, &made.needs),
+        )
+    } else {
+        let library_file = format!("lib{name}.{}", if shared { "so" } else { "a" });
+        let code = package::build(&session, &made, shared.then_some(&library_file))?;
+        let cmake = package::cmake(name, &library_file, shared, &made.needs);
+        (library_file, code, package::pkg_config(name, &made.needs), cmake)
+    };
     let files = [
-        (format!("lib{name}.h"), header.text.into_bytes()),
-        (format!("{name}.pc"), package::pkg_config(name).into_bytes()),
-        (format!("{name}Config.cmake"), package::cmake(name, &library_file, shared).into_bytes()),
+        (format!("lib{name}.h"), made.header.text.into_bytes()),
+        (format!("{name}.pc"), pkg_config.into_bytes()),
+        (format!("{name}Config.cmake"), cmake.into_bytes()),
         (library_file, code),
     ];
     let folder = library.parent().unwrap_or(Path::new(""));
@@ -67,7 +88,8 @@ pub fn export_c(file: &Path, settings: &Settings, library: &Path, shared: bool) 
 /// `foo`, from `DIR/libfoo`, `DIR/libfoo.a` or `DIR/foo`.
 fn library_name(library: &Path) -> Result<&str> {
     let file = library.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let stem = [".a", ".so"].iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(file);
+    let stem =
+        [".a", ".so", ".c"].iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(file);
     let name = stem.strip_prefix("lib").unwrap_or(stem);
     let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || it == '-');
@@ -81,43 +103,67 @@ fn library_name(library: &Path) -> Result<&str> {
     Ok(name)
 }
 
-fn entry_points(
-    session: &Session,
-    functions: &[Function],
-    header: &Header,
-) -> Result<(Verified, Vec<Trap>)> {
-    let mut roots: Vec<_> = functions.iter().map(|function| function.def).collect();
-    functions
-        .iter()
-        .flat_map(|it| &it.params)
-        .for_each(|param| param.data.add_refinements_to(&mut roots));
-    let Lowered { mut module, roots } = session.lower(&Roots::Functions(roots), true)?;
-    let symbols: Vec<&str> =
-        header.prototypes.iter().map(|prototype| prototype.entry.as_str()).collect();
-    for (function, &symbol) in functions.iter().zip(&symbols) {
-        entry::add(&mut module, &session.program, &roots, function, symbol.into());
-    }
-    let definitions: Vec<_> = module.definitions.iter().cloned().collect();
-    let prepared = session.timings.phase("passes", || return_traps(module, &symbols));
-    prepared.map_err(|error| boundary::refuse(session, &definitions, error, "C"))
+fn level(session: &Session) -> Level {
+    if session.target.optimize == Goal::Size { Level::Size } else { Level::Speed }
 }
 
-fn return_traps(
-    mut module: Module,
-    symbols: &[&str],
-) -> std::result::Result<(Verified, Vec<Trap>), standalone::Error> {
-    let find = |module: &Module| -> Vec<FuncId> {
-        symbols.iter().filter_map(|symbol| module.function_named(symbol)).collect()
-    };
-    let entries = find(&module);
-    standalone::detach(&mut module, &entries)?;
-    let options = Options::new(Destination::ExportedC);
-    let mut module = tine_opt::run(module, symbols, &options, &mut |_, _| {})?.into_module();
-    let entries = find(&module);
-    let traps = trap_returns::run(&mut module, &entries)?;
-    for entry in entries {
-        module.functions[entry].linkage = Linkage::Exported;
-        module.functions[entry].signature.c_convention = true;
+fn translate(session: &Session, prefix: &str) -> Result<Library> {
+    session.check()?;
+    let program = &session.program;
+    let functions =
+        interface::functions(program, &session.sources.entry).map_err(|it| session.fail(&it))?;
+    if functions.is_empty() {
+        let file = session.sources.entry_path().display();
+        return Err(Error::Failed(format!("`{file}` has no `pub fn` to export")));
     }
-    Ok((tine_ir::verify(module)?, traps))
+    let header = header::write(program, prefix, &functions).map_err(|it| session.fail(&it))?;
+    // This checks the guarantees.
+    session.lower(&Roots::Functions(tine_lower::every_root(program)), true)?;
+
+    let mut module = session.lower(&Roots::Library(header.entries.clone()), true)?.module;
+    session.attach_devices(&mut module, gpu::Use::Library)?;
+    let needs = needs(session, &module)?;
+    let (module, sites) = run_passes(session, module, &functions, header.entries.len())?;
+    let glue = glue::write(session, prefix, &header, &module, &sites);
+    Ok(Library { header, glue, module, needs })
+}
+
+fn run_passes(
+    session: &Session,
+    module: Module,
+    functions: &[Function],
+    entry_count: usize,
+) -> Result<(Verified, Vec<Site>)> {
+    let program = &session.program;
+    let mut options = session.pass_options(&module, level(session), BackendName::Llvm);
+    options.destination = Destination::ExportedC;
+    // Without statics, two threads can reach one cell only through values that C has been given.
+    let signatures = functions.iter().map(|function| &program.signature(function.def).ty);
+    options.atomic_counts = module.globals.values().any(|global| global.mutable)
+        || signatures.flat_map(interface::outputs).any(|ty| Form::is_owned(program, ty));
+    if session.target.is_board() {
+        options.unchecked_stack = UNCHECKED_FIRMWARE_STACK;
+    }
+    let entries: Vec<_> = (0..entry_count).map(entry_symbol).collect();
+    let entries: Vec<_> = entries.iter().map(String::as_str).collect();
+    let run = || tine_opt::run(module, &entries, &options, &mut |_, _| {});
+    let mut module = session.timings.phase("passes", run)?.into_module();
+    let sites = tine_opt::number_sites(&mut module);
+    Ok((tine_ir::verify(module)?, sites))
+}
+
+/// Their names go into files that build systems read, so they must be plain.
+fn needs(session: &Session, module: &Module) -> Result<Vec<String>> {
+    let mut needs = indexmap::IndexSet::<String>::from_iter(session.library_options(module));
+    if !session.target.is_board() {
+        needs.extend(["-lm".into(), "-lpthread".into()]);
+    }
+    let is_plain =
+        |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-+.:".contains(it));
+    match needs.iter().find(|name| !is_plain(name)) {
+        Some(name) => Err(Error::Failed(format!(
+            "a library can't depend on `{name}`: a name has only letters, digits, `_`, `-`, `+` and `.`"
+        ))),
+        None => Ok(needs.into_iter().collect()),
+    }
 }

@@ -32,6 +32,7 @@ impl<'a> Scope<'a> {
         let is_ours = name.strip_prefix(self.prefix).is_some_and(|rest| rest.starts_with('_'));
         if looks_like_macro
             || is_ours
+            || name.starts_with("tine_")
             || name.ends_with("_t")
             || RESERVED.split(' ').any(|it| it == name)
         {

@@ -1,67 +1,108 @@
 //! The library's file, and those by which build systems find it.
 
+use super::Library;
+use crate::c::Compiler;
 use crate::process::{self, Ending};
-use crate::{Error, Result, tools};
+use crate::{Error, Result, Session, tools};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
-use tine_targets::Target;
+use tine_backend::{Level, Request};
+use tine_targets::Arch;
 
 /// A static library or, given the name that it is loaded by, a shared one.
-pub fn build(
-    target: &Target,
-    prefix: &str,
-    glue: &str,
-    object: &[u8],
-    soname: Option<&str>,
-) -> Result<Vec<u8>> {
-    let mut finder = cc::Build::new();
-    finder.target(&target.triple).host(&target.triple).opt_level(2).debug(false);
-    finder.cargo_metadata(false).cargo_warnings(false);
-    let compiler = finder.try_get_compiler().map_err(|_| tools::missing("cc", "gcc"))?;
-    let compiler = tools::find(&[&compiler.path().to_string_lossy()], "gcc")?;
+pub fn build(session: &Session, library: &Library, soname: Option<&str>) -> Result<Vec<u8>> {
+    let (target, level) = (&session.target, super::level(session));
+    let request = Request { pic: !target.is_board(), ..Request::object(target, level) };
+    let code = session.timings.phase("LLVM", || session.llvm(&library.module, &request))?;
+    let compiler = Compiler::find(target, |_| {})?;
 
     // Relative names keep the folder's own out of the output.
-    let folder = tools::scratch_folder()?;
-    let [source, outer, inner] =
-        ["c.c", "c.o", "tine.o"].map(|ending| format!("{prefix}_{ending}"));
-    for (name, bytes) in [(&source, glue.as_bytes()), (&inner, object)] {
-        fs::write(folder.path().join(name), bytes)
-            .map_err(|error| Error::io("write a temporary file", &error))?;
-    }
-    let run =
-        |command: &mut Command| match process::capture(command.current_dir(folder.path()), None)? {
-            (Ending::Status(0), _) => Ok(()),
-            (_, said) => {
-                let (tool, said) =
-                    (command.get_program().display(), String::from_utf8_lossy(&said));
-                Err(Error::Failed(format!("`{tool}` failed\n{said}")))
-            }
-        };
-    run(process::command(&compiler).args(["-O2", "-fPIC", "-c", &source, "-o", &outer]))?;
-    if let Some(soname) = soname {
-        let mut link = process::command(&compiler);
-        link.args(["-shared", "-o", "library", &outer, &inner, &format!("-Wl,-soname,{soname}")]);
-        run(link.args(["-Wl,--as-needed", "-lm"]))?;
+    let scratch = tools::scratch_folder()?;
+    let folder = scratch.path();
+    write(folder, "glue.c", library.glue.as_bytes())?;
+    let mut compile = compiler.command();
+    compile.arg(if level == Level::Size { "-Os" } else { "-O2" });
+    compile.args([
+        "-std=c11",
+        "-ffunction-sections",
+        "-fdata-sections",
+        "-c",
+        "glue.c",
+        "-o",
+        "glue.o",
+    ]);
+    if target.is_board() {
+        compile.args(["-ffreestanding", "-fno-pic", "-fno-stack-protector", "-fno-unwind-tables"]);
+        // Nothing depends on it, but GNU ld warns of an object that differs from its gcc's.
+        compile.args((target.arch == Arch::Thumb).then_some("-fshort-enums"));
     } else {
-        let archiver = tools::find(&["ar", "llvm-ar"], "binutils")?;
-        run(process::command(archiver).args(["rcsD", "library", &outer, &inner]))?;
+        compile.arg("-fPIC");
     }
-    fs::read(folder.path().join("library")).map_err(|error| Error::io("read the library", &error))
+    run(folder, &mut compile)?;
+    let mut objects = vec![read(folder, "glue.o")?, code];
+    if target.is_board() {
+        objects = session.complete(objects, &request)?;
+    }
+    objects.extend(session.c_objects()?);
+
+    // In one object, all but the interface can be local: even `memcpy`, which firmware may have too.
+    let mut merge = process::command(tools::lld()?);
+    for (index, object) in objects.iter().enumerate() {
+        let name = format!("{index}.o");
+        write(folder, &name, object)?;
+        merge.arg(name);
+    }
+    run(folder, merge.args(["-r", "-o", "tine.o"]))?;
+    write(folder, "symbols", library.header.symbols.join("\n").as_bytes())?;
+    let objcopy = tools::find(&["llvm-objcopy-22", "llvm-objcopy"], "llvm-22")?;
+    run(folder, process::command(objcopy).args(["--keep-global-symbols=symbols", "tine.o"]))?;
+
+    if let Some(soname) = soname {
+        let mut link = compiler.command();
+        link.args(["-shared", "-o", "library", "tine.o", "-Wl,--gc-sections", "-Wl,--as-needed"]);
+        link.arg(format!("-Wl,-soname,{soname}"));
+        link.args(session.library_folders()?.into_iter().flat_map(|it| ["-L".into(), it]));
+        run(folder, link.args(&library.needs))?;
+    } else {
+        let archiver = tools::find(&["llvm-ar-22", "llvm-ar"], "llvm-22")?;
+        run(folder, process::command(archiver).args(["rcsD", "library", "tine.o"]))?;
+    }
+    read(folder, "library")
+}
+
+fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
+    fs::write(folder.join(name), bytes).map_err(|error| Error::io("write a temporary file", &error))
+}
+
+fn read(folder: &Path, name: &str) -> Result<Vec<u8>> {
+    fs::read(folder.join(name)).map_err(|error| Error::io("read a temporary file", &error))
+}
+
+fn run(folder: &Path, command: &mut Command) -> Result<()> {
+    match process::capture(command.current_dir(folder), None)? {
+        (Ending::Status(0), _) => Ok(()),
+        (_, said) => {
+            let (tool, said) = (command.get_program().display(), String::from_utf8_lossy(&said));
+            Err(Error::Failed(format!("`{tool}` failed\n{}", said.trim_end())))
+        }
+    }
 }
 
 /// It finds the library beside itself, so the folder can move.
-pub fn pkg_config(name: &str) -> String {
+pub fn pkg_config(name: &str, needs: &[String]) -> String {
+    let needs: String = needs.iter().map(|need| format!(" {need}")).collect();
     format!(
         "Name: {name}\n\
          Description: A library written in Tine\n\
          Version: 0\n\
          Cflags: -I${{pcfiledir}}\n\
-         Libs: -L${{pcfiledir}} -l{name} -lm\n"
+         Libs: -L${{pcfiledir}} -l{name}{needs}\n"
     )
 }
 
-pub fn cmake(name: &str, library_file: &str, shared: bool) -> String {
-    let kind = if shared { "SHARED" } else { "STATIC" };
+pub fn cmake(name: &str, library_file: &str, shared: bool, needs: &[String]) -> String {
+    let (kind, needs) = (if shared { "SHARED" } else { "STATIC" }, needs.join(";"));
     format!(
         r#"# Written by `tine export-c`.
 if(NOT TARGET {name}::{name})
@@ -69,7 +110,7 @@ if(NOT TARGET {name}::{name})
   set_target_properties({name}::{name} PROPERTIES
     IMPORTED_LOCATION "${{CMAKE_CURRENT_LIST_DIR}}/{library_file}"
     INTERFACE_INCLUDE_DIRECTORIES "${{CMAKE_CURRENT_LIST_DIR}}"
-    INTERFACE_LINK_LIBRARIES m)
+    INTERFACE_LINK_LIBRARIES "{needs}")
 endif()
 "#
     )

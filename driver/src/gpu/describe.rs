@@ -22,6 +22,14 @@ pub fn describe(
 ) -> Result<String> {
     let target = match form {
         GpuForm::Ptx { architecture } => json!({"kind": "ptx", "architecture": architecture}),
+        GpuForm::OpenCl => {
+            let extensions = tine_c::opencl_extensions(&String::from_utf8_lossy(code));
+            json!({"kind": "opencl", "version": "1.2", "options": ["-cl-std=CL1.2"], "extensions": extensions})
+        }
+        GpuForm::Metal => {
+            let version = tine_c::metal_version(&String::from_utf8_lossy(code));
+            json!({"kind": "metal", "version": version, "options": []})
+        }
         GpuForm::SpirV => {
             let needs = tine_spirv::requirements(code)
                 .map_err(|error| Error::Internal(error.to_string()))?;
@@ -49,6 +57,8 @@ pub fn describe(
             "binding": LAUNCH_BINDING,
             "size": (launch::MARKS + prepared.traps.len() as u32) * WORD_BYTES,
             "dispatch_offset": launch::DISPATCH * WORD_BYTES,
+            "quick_offset": launch::QUICK_DISPATCH * WORD_BYTES,
+            "fallback_offset": launch::FALLBACK_DISPATCH * WORD_BYTES,
             "status_offset": launch::STATUS * WORD_BYTES,
             "marks_offset": launch::MARKS * WORD_BYTES,
             "statuses": {"ready": launch::READY, "too_large": launch::TOO_LARGE, "cut_short": launch::CUT_SHORT},
@@ -90,7 +100,9 @@ impl Layout<'_> {
             "name": self.program.name(kernel.def),
             "prepare": interface.prepare,
             "run": interface.run,
+            "quick": interface.quick,
             "group": interface.group,
+            "group_memory": interface.group_memory,
             "threads_per_group": interface.group.iter().product::<u32>(),
             "arguments": {"binding": ARGUMENTS_BINDING, "size": interface.arguments_size.max(1).next_multiple_of(8)},
             "parameters": params.collect::<Vec<_>>(),
@@ -102,8 +114,8 @@ impl Layout<'_> {
         let mut layout = match &data.form {
             Form::Bool => json!({"kind": "bool"}),
             Form::Int(int) => json!({"kind": if int.is_signed() { "signed" } else { "unsigned" }}),
-            Form::Float(_) => json!({"kind": "float"}),
-            Form::Enum(_, variants) => {
+            Form::Float => json!({"kind": "float"}),
+            Form::Enum(variants) => {
                 let number =
                     |value: i128| u64::try_from(value).map_or(json!(value as i64), Value::from);
                 let variants = variants
@@ -117,7 +129,7 @@ impl Layout<'_> {
             }
             Form::Unit => json!({"kind": "record", "fields": []}),
             Form::Record(fields) => json!({"kind": "record", "fields": self.fields(fields, ty, 0)}),
-            Form::Sum(_, variants) => {
+            Form::Sum(variants) => {
                 let (tag, members) = (types.fields(ty)[0], types.fields(types.fields(ty)[1]));
                 let variants = (0..).zip(variants).zip(members).map(|((tag, (name, fields)), &member)| {
                     json!({"name": name, "tag": tag, "fields": self.fields(fields, member, types.offset(ty, 1))})

@@ -52,6 +52,12 @@ pub enum InstKind {
     /// An integer or `Ptr`, through a `Ptr`. Like every atomic, sequentially consistent.
     AtomicStore { address: Value, value: Value },
     Fence,
+    /// Waits for the whole group, which must all come to this same instruction, and lets each of
+    /// its threads see what the others have written. Only in a kernel's own body.
+    Barrier,
+    /// Changes an aligned integer atomically, and orders nothing else. `value`'s type says whether
+    /// it is signed; the place need only be as wide.
+    Combine { op: Combiner, place: Place, value: Value },
     Call { result: Option<Value>, callee: Callee, args: Vec<Value> },
     Asm(Box<Asm>),
     /// Runs a kernel and waits. `threads` has one `I64` for each axis, none negative.
@@ -141,6 +147,9 @@ pub enum Op {
     StackPointer,
     /// An `I64`, for one axis. Only in a kernel's own body.
     Thread(ThreadValue, u8),
+    /// A `Ref` to the array with this number, of which each group has its own. It starts as zeros,
+    /// which the GPU passes write. Only in a kernel's own body.
+    GroupMemory(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -209,6 +218,15 @@ pub enum AtomicOp {
     Swap,
     /// Wraps.
     Add,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Combiner {
+    /// Wraps.
+    Add,
+    Min,
+    Max,
+    Or,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ mod builder;
 mod constant;
 mod evaluate;
 mod inst;
+pub mod library;
 mod module;
 mod text;
 mod types;

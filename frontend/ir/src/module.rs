@@ -105,12 +105,32 @@ pub enum Access {
     Exclusive,
     /// As `Exclusive`, and it is written before it is read: a result.
     Out,
+    /// As `Out`, for a record that C returns through a hidden address. Only a first parameter.
+    ResultAddress,
+    /// As `Out`, for a record of scalars that C returns in a register each: no address is passed.
+    /// Only a first parameter.
+    ResultRegisters,
+}
+
+impl Access {
+    pub fn is_c_result(self) -> bool {
+        matches!(self, Access::ResultAddress | Access::ResultRegisters)
+    }
+}
+
+impl Signature {
+    /// The record that comes back in registers, if one does.
+    pub fn result_registers(&self, types: &Types) -> Option<Type> {
+        types.pointee(self.params.first().filter(|it| it.access == Access::ResultRegisters)?.ty)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attributes {
     pub no_inline: bool,
     pub never_returns: bool,
+    /// Called only on the way out of a trap.
+    pub cold: bool,
     /// No prologue: the body is one `Asm` with no register operands, then `Unreachable`.
     pub naked: bool,
     /// Part of `std` or of a board's support.

@@ -162,6 +162,16 @@ impl Types {
         self.layouts[ty.0 as usize].offsets[field as usize]
     }
 
+    /// A size that divides the size and the offset of every scalar in it.
+    pub fn smallest_part(&self, ty: Type) -> u64 {
+        match self[ty] {
+            TypeKind::Record { packed: true, .. } => 1,
+            TypeKind::Array(element, _) => self.smallest_part(element),
+            _ if self.is_scalar(ty) => self.size(ty),
+            _ => self.fields(ty).iter().map(|&it| self.smallest_part(it)).min().unwrap_or(1),
+        }
+    }
+
     /// Whether a value can have this type.
     pub fn is_scalar(&self, ty: Type) -> bool {
         ty <= Type::SITE || matches!(self[ty], TypeKind::Ref(_))

@@ -42,6 +42,7 @@ macro_rules! visitors {
                     InstKind::Let(_, Op::Load(place) | Op::Address(place) | Op::Elements(place, _))
                     | InstKind::Store(place, _)
                     | InstKind::Zero(place)
+                    | InstKind::Combine { place, .. }
                     | InstKind::Unshare { cell: place, .. } => visit(place),
                     InstKind::Copy { to, from } => {
                         visit(to);
@@ -81,6 +82,7 @@ macro_rules! visitors {
                         | Op::IsUnique(a),
                     )
                     | InstKind::Store(_, a)
+                    | InstKind::Combine { value: a, .. }
                     | InstKind::Trap { at: a, .. }
                     | InstKind::Retain(a)
                     | InstKind::Release { cell: a, .. }
@@ -143,11 +145,13 @@ macro_rules! visitors {
                         | Op::Load(_)
                         | Op::Address(_)
                         | Op::StackPointer
-                        | Op::Thread(..),
+                        | Op::Thread(..)
+                        | Op::GroupMemory(_),
                     )
                     | InstKind::Copy { .. }
                     | InstKind::Zero(_)
                     | InstKind::Fence
+                    | InstKind::Barrier
                     | InstKind::Unshare { .. }
                     | InstKind::Scope { .. }
                     | InstKind::Loop { .. }

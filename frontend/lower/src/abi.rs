@@ -1,10 +1,9 @@
 //! How arguments, results and failures cross a call.
 
-use crate::lowerer::Lowerer;
+use crate::lowerer::{Lowerer, Origin};
 use crate::repr::Class;
 use tine_check::def::{DefId, FunctionKind};
 use tine_check::ty::{Effects, FnTy, ParamTy, Ty, TyKind};
-use tine_diagnostic::Code;
 use tine_ir::{Access, Param, Signature, Type};
 
 /// The only function of `std` that isn't told where it was called from.
@@ -15,6 +14,7 @@ pub const ABANDONED: u32 = u32::MAX;
 
 /// The IR's parameters are, in order: the context, if any; the source's; the result, if it is
 /// `result_by_address`; one for each failure that has a value; and the caller's site, if wanted.
+/// C's convention has an order of its own.
 #[derive(Clone)]
 pub struct Abi {
     /// Concrete, and with no `Seq` as its result: a generator takes a block to yield to.
@@ -80,8 +80,12 @@ impl Lowerer<'_> {
         let ty = self.concrete_function(&signature.ty, args);
         if signature.kind == FunctionKind::Extern || attributes.export.is_some() || attributes.naked
         {
-            let mut abi = self.c_abi(ty);
-            abi.signature.fixed_params = signature.variadic.then_some(abi.ty.params.len() as u32);
+            let caller = self.origin;
+            if !program.is_std(def) {
+                self.origin = Origin::of(def);
+            }
+            let abi = self.c_abi(ty, signature.variadic);
+            self.origin = caller;
             return abi;
         }
         let is_sited = program.is_std(def)
@@ -170,36 +174,5 @@ impl Lowerer<'_> {
             (Class::Code, _) => params.extend([Param::plain(Type::PTR); 2]),
             _ => params.push(Param { ty: self.reference_to(param.ty), access: shared }),
         }
-    }
-
-    pub fn c_abi(&mut self, ty: FnTy) -> Abi {
-        let mut params = vec![];
-        for param in &ty.params {
-            let by_address = param.by_mut_ref || self.repr(param.ty).class == Class::Slice;
-            params.push(Param::plain(if by_address { Type::PTR } else { self.c_scalar(param.ty) }));
-        }
-        let has_result = self.repr(ty.result).class != Class::Nothing;
-        let result = has_result.then(|| self.c_scalar(ty.result));
-        Abi {
-            owned: vec![false; ty.params.len()],
-            ty,
-            signature: Signature { params, result, c_convention: true, fixed_params: None },
-            convention: Convention::C,
-            result_by_address: false,
-            has_status: false,
-            may_be_abandoned: false,
-        }
-    }
-
-    pub fn c_scalar(&mut self, ty: Ty) -> Type {
-        let repr = self.repr(ty);
-        if repr.class == Class::Scalar {
-            return repr.ir;
-        }
-        let message =
-            format!("`{}` can't be passed by value to or from C yet", self.program.type_name(ty));
-        self.error(Code::NotBuiltYet, message, "pass numbers and pointers");
-        self.gave_up = true;
-        Type::PTR
     }
 }

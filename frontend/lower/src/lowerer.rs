@@ -44,6 +44,8 @@ pub struct Lowerer<'p> {
     pub module: Module,
     pub options: Options,
     pub runs_tests: bool,
+    /// Whether a trap releases what its frames own.
+    pub unwinds: bool,
     pub origin: Origin,
     pub reprs: Reprs,
     pub constants: Constants,
@@ -66,6 +68,7 @@ impl<'p> Lowerer<'p> {
             module: Module::new(options.pointer_bytes),
             options,
             runs_tests,
+            unwinds: false,
             origin: Origin::of(program.lang().list),
             reprs: Reprs::default(),
             constants: Constants::default(),
@@ -90,17 +93,26 @@ impl<'p> Lowerer<'p> {
         Some(self.instance(def, &[]).id)
     }
 
-    pub fn finish(mut self, evaluator: &dyn Evaluator) -> Result<Module, Vec<Diagnostic>> {
+    fn write_queued(&mut self) {
         while !self.gave_up
             && let Some((id, job, origin)) = self.queue.pop_front()
         {
             self.origin = origin;
-            let body = function::write(&mut self, id, job);
+            let body = function::write(self, id, job);
             self.values_made += body.values.len();
             self.module.functions[id].body = Some(body);
             if self.values_made > PROGRAM_VALUE_LIMIT {
                 self.too_large("the program", PROGRAM_VALUE_LIMIT);
             }
+        }
+    }
+
+    pub fn finish(mut self, evaluator: &dyn Evaluator) -> Result<Module, Vec<Diagnostic>> {
+        self.write_queued();
+        let replacements = self.stdio_replacements();
+        self.write_queued();
+        for (replaced, with) in replacements {
+            self.module.functions[replaced].body = self.module.functions[with].body.clone();
         }
         if self.errors.is_empty() {
             self.evaluate_constants(evaluator);
@@ -208,8 +220,9 @@ impl<'p> Lowerer<'p> {
         let mut function = ir::Function::new(name, abi.signature.clone());
         function.site = self.site(def, Span::default());
         function.attributes = ir::Attributes {
-            no_inline: attributes.no_inline || attributes.naked,
+            no_inline: attributes.no_inline || attributes.naked || attributes.interrupt.is_some(),
             never_returns: *abi.ty.result.kind() == TyKind::Never && !abi.has_status,
+            cold: false,
             naked: attributes.naked,
             library: program.is_std(def),
             section: attributes.section.clone(),

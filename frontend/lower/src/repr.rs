@@ -57,6 +57,9 @@ pub enum Tagging {
     Tagged(Type),
     /// `{cell}`: the variant with this index is boxed, and null stands for the only other.
     Nullable(u32),
+    /// `{{code}}`, as C has it: the variant with this index holds only an `extern fn`, and null
+    /// stands for the only other.
+    Callback(u32),
 }
 
 pub struct Sum {
@@ -219,7 +222,15 @@ impl Lowerer<'_> {
         }
         let tag = int.unwrap_or(if declared.len() <= 256 { Type::U8 } else { Type::U32 });
         let is_bare = |index: usize| declared[index].fields.is_empty();
+        let callback = variants.iter().position(|variant| match variant.payload.kind() {
+            TyKind::Tuple(fields) if let [only] = fields[..] => {
+                matches!(only.kind(), TyKind::ExternFn(_))
+            }
+            _ => false,
+        });
+        let callback = callback.filter(|&index| variants.len() == 2 && is_bare(1 - index));
         let tagging = match variants.iter().position(|variant| variant.boxed) {
+            _ if let Some(index) = callback => Tagging::Callback(index as u32),
             Some(boxed) if variants.len() == 2 && is_bare(1 - boxed) => {
                 Tagging::Nullable(boxed as u32)
             }
@@ -374,7 +385,8 @@ impl Lowerer<'_> {
             if attributes.packed && repr.counted {
                 let message =
                     format!("the packed record `{}` holds heap values", program.name(def));
-                self.error(Code::NotBuiltYet, message, "keep only plain data in it");
+                let hint = "keep only plain data in it, or leave out `@packed`";
+                self.error(Code::BadRepresentation, message, hint);
             }
             return Repr { counted: repr.counted || def == program.lang().list, ..repr };
         };
@@ -382,6 +394,10 @@ impl Lowerer<'_> {
             Tagging::Bare(tag) => scalar(tag),
             Tagging::Nullable(_) => {
                 aggregate(self.module.types.record(&name, vec![Type::PTR]), true)
+            }
+            Tagging::Callback(index) => {
+                let payload = self.repr(sum.variants[index as usize].payload).ir;
+                aggregate(self.module.types.record(&name, vec![payload]), false)
             }
             Tagging::Tagged(tag) => {
                 let members: Vec<Repr> =

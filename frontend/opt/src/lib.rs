@@ -1,8 +1,11 @@
 //! The analyses and passes that every back end shares.
 
 mod addresses;
+mod call_checks;
 mod call_graph;
+mod cooperate;
 mod dead_code;
+pub mod devices;
 mod divide;
 mod edit;
 mod expand;
@@ -12,6 +15,9 @@ mod guarantees;
 mod heap;
 mod inline;
 mod launch;
+mod library;
+mod phases;
+mod narrow;
 mod pipeline;
 mod prune;
 mod range;
@@ -20,9 +26,13 @@ mod simplify;
 mod speculate;
 mod split;
 pub mod standalone;
+mod trap_codes;
 pub mod trap_returns;
 mod traps;
 
+pub use call_checks::check_calls;
 pub use expand::Expand;
 pub use guarantees::{Call, Guarantee, Offence, Violation, check_guarantees};
+pub use library::number_sites;
 pub use pipeline::{Destination, Options, Pass, passes, run};
+pub use trap_codes::{TrapCodes, number_traps};

@@ -3,7 +3,7 @@
 use crate::inline::{self, Eagerness};
 use crate::range::Effort;
 use crate::{
-    Expand, dead_code, divide, edit, expand, heap, launch, prune, share_stack, simplify, speculate,
+    Expand, dead_code, divide, edit, expand, heap, launch, narrow, prune, share_stack, simplify, speculate,
     traps,
 };
 use tine_ir::{Module, Verified, VerifyError, verify};
@@ -15,7 +15,7 @@ pub enum Destination {
     OptimisedCpu,
     /// Calls are inlined; checks, traps and sites stay.
     Gpu,
-    /// Checks, traps, sites, counts and allocation stay.
+    /// The roots are entry points, to which traps return. Sites stay.
     ExportedC,
 }
 
@@ -27,6 +27,10 @@ pub struct Options {
     /// Leaves out the passes that trade size for speed.
     pub for_size: bool,
     pub atomic_counts: bool,
+    /// Leaves checks and traps for [`crate::number_traps`].
+    pub keep_traps: bool,
+    /// In a library, about how many bytes of stack calls may use between two checks.
+    pub unchecked_stack: u64,
     pub expand: Expand,
 }
 
@@ -37,6 +41,8 @@ impl Options {
             optimise: true,
             for_size: false,
             atomic_counts: false,
+            keep_traps: false,
+            unchecked_stack: 4096,
             expand: Expand::default(),
         }
     }
@@ -53,14 +59,23 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     let (optimise, quick) = (options.optimise, options.destination == Destination::QuickCpu);
     let gpu = options.destination == Destination::Gpu;
     let cpu = matches!(options.destination, Destination::QuickCpu | Destination::OptimisedCpu);
+    let exported = options.destination == Destination::ExportedC;
     let mut list = vec![];
     let mut add = |wanted: bool, name, run| list.extend(wanted.then_some(Pass { name, run }));
 
     add(true, "drop-guarantees", |module, _, _| edit::drop_guarantees(module));
     add(!gpu, "lower-launches", |module, _, _| launch::lower_launches(module));
+    add(!gpu, "lower-combines", |module, _, _| crate::cooperate::lower_combines(module));
+    add(exported, "check-stack", |module, roots, options| {
+        crate::library::check_stack(module, roots, options.unchecked_stack);
+    });
+    add(exported, "return-traps", |module, roots, _| crate::library::return_traps(module, roots));
     add(optimise || gpu, "simplify", |module, roots, options| {
         let (eagerness, rounds, effort) = match options.destination {
             Destination::QuickCpu => (Eagerness::UpTo(inline::MODERATE), 1, Effort::Quick),
+            Destination::OptimisedCpu | Destination::ExportedC if options.for_size => {
+                (Eagerness::UpTo(inline::SMALL), 2, Effort::Thorough)
+            }
             Destination::OptimisedCpu | Destination::ExportedC => {
                 (Eagerness::UpTo(inline::SMALL), 1, Effort::Quick)
             }
@@ -81,6 +96,11 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     add(optimise && !quick && !gpu && !options.for_size, "speculate-checks", |module, _, _| {
         edit::each_body(module, |_, body| speculate::speculate_checks(body));
     });
+    add(optimise && !gpu && !quick, "narrow", |module, _, _| {
+        if module.types.pointer_bytes() == 4 {
+            narrow::narrow(module);
+        }
+    });
     add(optimise && !gpu, "share-stack", |module, _, options| {
         share_stack::share_stack(
             module,
@@ -90,11 +110,11 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     add(options.expand != Expand::default(), "expand", |module, _, options| {
         expand::expand(module, options.expand);
     });
-    add(cpu, "lower-counts", |module, _, options| {
+    add(!gpu, "lower-counts", |module, _, options| {
         heap::lower_counts(module, options.atomic_counts)
     });
     add(cpu, "lower-allocation", |module, _, _| heap::lower_allocation(module));
-    add(cpu, "lower-traps", |module, _, _| traps::lower_traps(module));
+    add(cpu && !options.keep_traps, "lower-traps", |module, _, _| traps::lower_traps(module));
     add(optimise, "remove-dead-code", |module, _, _| {
         edit::each_body(module, |_, body| dead_code::remove_dead_code(body));
     });

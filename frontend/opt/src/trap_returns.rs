@@ -1,5 +1,4 @@
-//! Turns traps into returned codes, for code that must not end its process: kernels, and
-//! libraries that C calls.
+//! Turns traps into returned codes, for kernels, which have nothing to release.
 //!
 //! A function that can trap comes to return a `U32`: zero, or one more than an index into the
 //! table of traps. Its own result, if it had one, goes through a new last parameter.

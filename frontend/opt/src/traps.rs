@@ -9,12 +9,7 @@ use tine_ir::{
 
 pub(crate) fn lower_traps(module: &mut Module) {
     let Some(report) = module.runtime.trap.take() else { return };
-    let mut traps = Traps {
-        report,
-        stubs: FxHashMap::default(),
-        texts: FxHashMap::default(),
-        names: FxHashSet::default(),
-    };
+    let mut traps = Traps { report, stubs: FxHashMap::default(), texts: Texts::default() };
     let wanted = |kind: &InstKind| matches!(kind, InstKind::Check { .. } | InstKind::Trap { .. });
     each_body(module, |module, body| {
         let mut sites = FxHashMap::default();
@@ -42,6 +37,11 @@ pub(crate) fn lower_traps(module: &mut Module) {
 struct Traps {
     report: FuncId,
     stubs: FxHashMap<Reason, FuncId>,
+    texts: Texts,
+}
+
+#[derive(Default)]
+pub(crate) struct Texts {
     texts: FxHashMap<String, GlobalId>,
     names: FxHashSet<String>,
 }
@@ -49,7 +49,7 @@ struct Traps {
 impl Traps {
     fn call(&mut self, module: &mut Module, builder: &mut Builder, reason: Reason, at: Value) {
         if let Reason::PanicWith(text, len) = reason {
-            let kind = self.text(module, builder, reason.text().0);
+            let kind = self.texts.get(module, builder, reason.text().0);
             return self.call_report(builder, kind, [text, len], at);
         }
         let callee = Callee::Direct(self.stub(module, reason));
@@ -69,12 +69,12 @@ impl Traps {
             return stub;
         }
         let (kind, detail) = reason.text();
-        let name = self.name("tine.trap", &format!("{kind}{detail}"));
+        let name = self.texts.name("tine.trap", &format!("{kind}{detail}"));
         let signature =
             Signature { params: vec![Param::plain(Type::SITE)], ..Signature::default() };
         let mut function = helper(name, signature, |builder| {
             let (kind, detail) =
-                (self.text(module, builder, kind), self.text(module, builder, detail));
+                (self.texts.get(module, builder, kind), self.texts.get(module, builder, detail));
             let at = builder.body.params[0];
             self.call_report(builder, kind, detail, at);
         });
@@ -84,9 +84,11 @@ impl Traps {
         self.stubs.insert(reason, stub);
         stub
     }
+}
 
+impl Texts {
     /// The address and length of constant text.
-    fn text(&mut self, module: &mut Module, builder: &mut Builder, text: &str) -> [Value; 2] {
+    pub fn get(&mut self, module: &mut Module, builder: &mut Builder, text: &str) -> [Value; 2] {
         let (word, run) = (module.types.word(), module.types.run_reference(Type::U8));
         let zero = builder.int(word, 0);
         if text.is_empty() {

@@ -68,7 +68,11 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
                 }
                 code.locals.push(slot);
             }
-            for (&param, value) in body.params.iter().zip(code.declared.get_param_iter()) {
+            let mut values = code.declared.get_params();
+            if let Some(record) = function.signature.result_registers(&unit.ir.types) {
+                values.insert(0, code.builder.build_alloca(unit.registers(record), "")?.into());
+            }
+            for (&param, value) in body.params.iter().zip(values) {
                 code.define(param, value);
             }
         }
@@ -203,6 +207,8 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             InstKind::Fence => {
                 _ = self.builder.build_fence(AtomicOrdering::SequentiallyConsistent, false, "")?
             }
+            InstKind::Barrier => self.unit.device.barrier(self)?,
+            InstKind::Combine { op, place, value } => self.combine(*op, place, *value)?,
             InstKind::Call { result, callee, args } => self.call(*result, callee, args)?,
             InstKind::Asm(asm) => self.unit.device.asm(self, asm)?,
             InstKind::If { condition, then, otherwise } => {
@@ -230,6 +236,14 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             }
             InstKind::Exit(label) => {
                 _ = self.fall_into(self.exits[*label].expect("the label is open"))?
+            }
+            InstKind::Return(None)
+                if let Some(record) =
+                    self.function.signature.result_registers(&self.unit.ir.types) =>
+            {
+                let place = self.pointer(self.body.params[0]);
+                let registers = self.builder.build_load(self.unit.registers(record), place, "")?;
+                self.builder.build_return(Some(&registers))?;
             }
             InstKind::Return(value) => {
                 let value = value.map(|value| self.value(value));
@@ -261,20 +275,23 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
 
     fn call(&mut self, result: Option<Value>, callee: &Callee, args: &[Value]) -> Result<()> {
         let unit = self.unit;
+        let signature = match callee {
+            Callee::Direct(id) => &unit.ir.functions[*id].signature,
+            Callee::Indirect(_, signature) => signature,
+        };
+        let (registers, args) =
+            args.split_at(signature.result_registers(&unit.ir.types).iter().len());
         let args: Vec<_> = args.iter().map(|&arg| self.value(arg).into()).collect();
-        let (signature, call) = match callee {
-            Callee::Direct(id) => (
-                &unit.ir.functions[*id].signature,
-                self.builder.build_call(unit.functions[*id], &args, "")?,
-            ),
-            Callee::Indirect(code, signature) => {
+        let call = match callee {
+            Callee::Direct(id) => self.builder.build_call(unit.functions[*id], &args, "")?,
+            Callee::Indirect(code, _) => {
                 let ty = unit.function_type(signature);
-                (
-                    &**signature,
-                    self.builder.build_indirect_call(ty, self.pointer(*code), &args, "")?,
-                )
+                self.builder.build_indirect_call(ty, self.pointer(*code), &args, "")?
             }
         };
+        if let [place] = *registers {
+            self.builder.build_store(self.pointer(place), call.try_as_basic_value().unwrap_basic())?;
+        }
         for (at, attribute) in unit.extensions(signature) {
             call.add_attribute(at, attribute);
         }
@@ -309,6 +326,15 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
 
     /// LLVM guesses this too, but not in a function that itself never returns.
     fn traps(&self, block: &Block) -> bool {
+        let is_cold = |inst: &tine_ir::Inst| match inst.kind {
+            InstKind::Call { callee: Callee::Direct(id), .. } => {
+                self.unit.ir.functions[id].attributes.cold
+            }
+            _ => false,
+        };
+        if block.iter().any(is_cold) {
+            return true;
+        }
         let [.., call, _] = &block[..] else { return false };
         let InstKind::Call { callee: Callee::Direct(id), .. } = call.kind else { return false };
         let attributes = &self.unit.ir.functions[id].attributes;

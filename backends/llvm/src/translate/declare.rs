@@ -5,7 +5,7 @@ use crate::Result;
 use inkwell::GlobalVisibility;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Linkage as LlvmLinkage;
-use inkwell::types::{BasicType, FunctionType};
+use inkwell::types::{BasicType, FunctionType, StructType};
 use inkwell::values::{BasicValueEnum, GlobalValue};
 use tine_backend::Level;
 use tine_ir::{Access, Function, Global, Image, Linkage, Param, Signature, Type, TypeKind};
@@ -33,21 +33,41 @@ impl<'ctx> Unit<'_, 'ctx> {
 
     pub fn function_type(&self, signature: &Signature) -> FunctionType<'ctx> {
         let count = signature.fixed_params.map_or(signature.params.len(), |count| count as usize);
-        let params: Vec<_> =
-            signature.params[..count].iter().map(|param| self.scalar(param.ty).into()).collect();
+        let registers = signature.result_registers(&self.ir.types);
+        let passed = &signature.params[registers.iter().len()..count];
+        let params: Vec<_> = passed.iter().map(|param| self.scalar(param.ty).into()).collect();
         let variadic = signature.fixed_params.is_some();
-        match signature.result {
-            Some(result) => self.scalar(result).fn_type(&params, variadic),
-            None => self.context.void_type().fn_type(&params, variadic),
+        match (signature.result, registers) {
+            (Some(result), _) => self.scalar(result).fn_type(&params, variadic),
+            (_, Some(record)) => self.registers(record).fn_type(&params, variadic),
+            _ => self.context.void_type().fn_type(&params, variadic),
         }
+    }
+
+    /// A record that is returned in registers.
+    pub fn registers(&self, record: Type) -> StructType<'ctx> {
+        let fields = self.ir.types.fields(record).iter().map(|&field| self.scalar(field));
+        self.context.struct_type(&fields.collect::<Vec<_>>(), false)
+    }
+
+    /// The parameters that LLVM's function has.
+    fn passed<'s>(&self, signature: &'s Signature) -> impl Iterator<Item = (u32, &'s Param)> {
+        let params = signature.params.iter().filter(|it| it.access != Access::ResultRegisters);
+        (0..self.function_type(signature).count_param_types()).zip(params)
     }
 
     /// The attributes that are part of the calling convention, which a call must repeat.
     pub fn extensions(&self, signature: &Signature) -> Vec<(AttributeLoc, Attribute)> {
-        let count = self.function_type(signature).count_param_types();
-        let params =
-            (0..count).map(AttributeLoc::Param).zip(signature.params.iter().map(|param| param.ty));
+        let params = self.passed(signature).map(|(at, param)| (AttributeLoc::Param(at), param.ty));
+        let result = signature.params.first().filter(|it| it.access == Access::ResultAddress);
+        let result = result.and_then(|param| self.ir.types.pointee(param.ty)).map(|record| {
+            let kind = Attribute::get_named_enum_kind_id("sret");
+            let ty = self.bytes(self.ir.types.size(record)).into();
+            (AttributeLoc::Param(0), self.context.create_type_attribute(kind, ty))
+        });
         let extension = |ty: Type| match ty.as_int() {
+            // There C leaves whatever it likes above a small value.
+            _ if signature.c_convention && self.request.target.arch == Arch::Aarch64 => None,
             None if ty == Type::BOOL => Some("zeroext"),
             _ if !signature.c_convention => None,
             Some((8 | 16, signed)) => Some(if signed { "signext" } else { "zeroext" }),
@@ -57,6 +77,7 @@ impl<'ctx> Unit<'_, 'ctx> {
         params
             .chain(signature.result.map(|ty| (AttributeLoc::Return, ty)))
             .filter_map(|(at, ty)| Some((at, self.attribute(extension(ty)?, 0))))
+            .chain(result)
             .collect()
     }
 
@@ -68,7 +89,7 @@ impl<'ctx> Unit<'_, 'ctx> {
         for (at, attribute) in self.extensions(&function.signature) {
             declared.add_attribute(at, attribute);
         }
-        for (index, param) in (0..ty.count_param_types()).zip(&function.signature.params) {
+        for (index, param) in self.passed(&function.signature) {
             for (name, value) in self.promises(param) {
                 declared.add_attribute(AttributeLoc::Param(index), self.attribute(name, value));
             }
@@ -79,8 +100,9 @@ impl<'ctx> Unit<'_, 'ctx> {
         let flags = [
             ("nounwind", true),
             ("noreturn", attributes.never_returns),
-            ("cold", attributes.never_returns && attributes.no_inline),
-            ("noinline", attributes.no_inline || attributes.naked),
+            ("cold", attributes.cold || attributes.never_returns && attributes.no_inline),
+            // A declared stack belongs to the function's own frame.
+            ("noinline", attributes.no_inline || attributes.naked || attributes.stack.is_some()),
             ("naked", attributes.naked),
             // A function that shares a name with one of libc's needn't share its meaning.
             ("nobuiltin", function.linkage != Linkage::Internal),

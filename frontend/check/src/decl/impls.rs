@@ -160,6 +160,16 @@ impl Program {
         *self.def(def).alias.get_or_compute(|| Context::declare(self, def, compute))
     }
 
+    /// The named type whose own `impl`, of no trait, a member is in.
+    pub fn method_owner(&self, member: DefId) -> Option<DefId> {
+        let parent = self.parent(member).filter(|&parent| !self.is_trait(parent))?;
+        let header = self.impl_header(parent);
+        match header.ty.unrefined().kind() {
+            crate::ty::TyKind::Named(owner, _) if header.of_trait.is_none() => Some(*owner),
+            _ => None,
+        }
+    }
+
     pub(crate) fn impl_header(&self, def: DefId) -> &ImplHeader {
         self.def(def).header.get_or_compute(|| Context::declare(self, def, Context::own_header))
     }

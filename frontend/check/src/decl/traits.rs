@@ -117,6 +117,11 @@ impl Program {
         self.traits_of_dyn(dyn_ty).into_iter().flat_map(methods_of).collect()
     }
 
+    /// Whether a type in this function's signature has `Show`.
+    pub fn can_show(&self, function: DefId, ty: Ty) -> bool {
+        Context::new(self, function).may_hold(&Bound::new(ty, self.known.show), 0)
+    }
+
     /// Where a call or a constant leads. The arguments have no `Param` in them.
     pub fn resolve(&self, callee: DefId, type_args: &[Ty]) -> Resolved {
         let as_given = || Resolved::Direct(callee, type_args.to_vec());

@@ -10,7 +10,7 @@ pub use parse::parse;
 pub(crate) use print::{instruction, type_name};
 pub use scanner::ParseError;
 
-use crate::{Access, AtomicOp, BinaryOp, Comparison, ThreadValue, Type, UnaryOp};
+use crate::{Access, AtomicOp, BinaryOp, Combiner, Comparison, ThreadValue, Type, UnaryOp};
 
 /// Something that is written as one fixed word.
 trait Word: Copy + PartialEq + 'static {
@@ -50,10 +50,14 @@ words! {
     }
     Comparison { Eq "eq" Ne "ne" Lt "lt" Le "le" Gt "gt" Ge "ge" }
     AtomicOp { Swap "atomic_swap" Add "atomic_add" }
+    Combiner { Add "add" Min "min" Max "max" Or "or" }
     ThreadValue {
         Gid "gid" Lid "lid" GroupId "group_id" GroupSize "group_size" GridSize "grid_size"
     }
-    Access { Shared "shared" Exclusive "exclusive" Out "out" }
+    Access {
+        Shared "shared" Exclusive "exclusive" Out "out" ResultAddress "result_address"
+        ResultRegisters "result_registers"
+    }
 }
 
 /// The length of the name that `text` starts with, if it needs no quotes: words joined by dots.

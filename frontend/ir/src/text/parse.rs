@@ -276,6 +276,7 @@ impl Parser<'_> {
         loop {
             let before = self.scan.clone();
             match self.scan.word() {
+                "cold" => attributes.cold = true,
                 "no_inline" => attributes.no_inline = true,
                 "never_returns" => attributes.never_returns = true,
                 "naked" => attributes.naked = true,

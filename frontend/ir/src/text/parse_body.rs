@@ -165,6 +165,11 @@ impl Parser<'_> {
                 InstKind::AtomicStore { address: self.value()?, value: self.next_value()? }
             }
             "fence" => InstKind::Fence,
+            "barrier" => InstKind::Barrier,
+            "combine" => match self.scan.eat_known() {
+                Some(op) => InstKind::Combine { op, place: self.place()?, value: self.next_value()? },
+                None => return self.scan.expected("`add`, `min`, `max` or `or`"),
+            },
             "call" => self.call(None)?,
             "asm" => InstKind::Asm(Box::new(self.asm()?)),
             "launch" => {
@@ -262,6 +267,7 @@ impl Parser<'_> {
             "is_unique" => Op::IsUnique(self.value()?),
             "allocate" => Op::Allocate { size: self.value()?, align: self.next_value()? },
             "system_call" => Op::SystemCall(self.values()?),
+            "group_memory" => Op::GroupMemory(self.scan.number()?),
             "stack_pointer" => Op::StackPointer,
             _ if let Some(op) = UnaryOp::from_word(word) => Op::Unary(op, self.value()?),
             _ if let Some(op) = BinaryOp::from_word(word) => {

@@ -189,6 +189,7 @@ impl<'a> Printer<'a> {
         let Attributes {
             no_inline,
             never_returns,
+            cold,
             naked,
             library,
             section,
@@ -200,6 +201,7 @@ impl<'a> Printer<'a> {
         let flags = [
             (no_inline, " no_inline"),
             (never_returns, " never_returns"),
+            (cold, " cold"),
             (naked, " naked"),
             (library, " library"),
         ];

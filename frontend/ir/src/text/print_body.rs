@@ -131,6 +131,10 @@ impl<'a> BodyPrinter<'a> {
             }
             InstKind::AtomicStore { address, value } => format!("atomic_store {address}, {value}"),
             InstKind::Fence => "fence".into(),
+            InstKind::Barrier => "barrier".into(),
+            InstKind::Combine { op, place, value } => {
+                format!("combine {} {}, {value}", word(*op), self.place(place))
+            }
             InstKind::Call { result, callee, args } => {
                 let result = result.map(|value| self.result(value) + " = ").unwrap_or_default();
                 match callee {
@@ -213,6 +217,7 @@ impl<'a> BodyPrinter<'a> {
             Op::IsUnique(cell) => format!("is_unique {cell}"),
             Op::Allocate { size, align } => format!("allocate {size}, {align}"),
             Op::SystemCall(args) => format!("system_call({})", values(args)),
+            Op::GroupMemory(number) => format!("group_memory {number}"),
             Op::StackPointer => "stack_pointer".into(),
             Op::Thread(which, axis) => format!("{} {axis}", word(*which)),
         }

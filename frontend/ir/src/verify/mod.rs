@@ -166,6 +166,10 @@ impl Context<'_> {
                 "only a `Ref` has an access",
             )?;
         }
+        if let Some(last) = signature.params.iter().rposition(|it| it.access.is_c_result()) {
+            let is_alone = last == 0 && signature.c_convention && signature.result.is_none();
+            require(is_alone, "a C function's only result has its first parameter")?;
+        }
         let fixed = signature.fixed_params.unwrap_or(0) as usize;
         require(fixed <= signature.params.len(), "there are more fixed parameters than parameters")
     }

@@ -111,6 +111,11 @@ impl Checker<'_> {
                 all(args, types.word())
             }
             Op::StackPointer => self.expect_word(result),
+            Op::GroupMemory(_) => {
+                require(self.function.attributes.kernel.is_some(), "it needs a kernel")?;
+                let array = types.pointee(self.ty(result)).map(|to| &types[to]);
+                require(matches!(array, Some(crate::TypeKind::Array(..))), "it is an array's address")
+            }
             Op::Thread(_, axis) => {
                 let axes =
                     self.function.attributes.kernel.as_ref().map_or(0, |kernel| kernel.group.len());

@@ -112,7 +112,8 @@ impl Lowerer<'_> {
         match sum.tagging {
             Tagging::Bare(tag) => Constant::Scalar(tag.encode(variant.tag)),
             Tagging::Nullable(_) if variant.boxed => Constant::Aggregate(vec![payload]),
-            Tagging::Nullable(_) => Constant::Zero,
+            Tagging::Callback(full) if full == index => Constant::Aggregate(vec![payload]),
+            Tagging::Nullable(_) | Tagging::Callback(_) => Constant::Zero,
             Tagging::Tagged(tag) => Constant::Aggregate(vec![
                 Constant::Scalar(tag.encode(variant.tag)),
                 Constant::Member(index, Box::new(payload)),

@@ -167,7 +167,7 @@ impl<'r> Reader<'r, '_> {
     fn variant(&mut self, address: u64, ty: Ty, ir: Type) -> Read {
         let sum = self.lowerer.sum(ty).expect("it is a sum");
         let (index, stored) = match sum.tagging {
-            Tagging::Nullable(boxed) => (boxed, address),
+            Tagging::Nullable(index) | Tagging::Callback(index) => (index, address),
             Tagging::Tagged(tag) | Tagging::Bare(tag) => (
                 self.scalar(address, tag)? as u32,
                 address + self.lowerer.module.types.offset(ir, slot::VARIANTS),

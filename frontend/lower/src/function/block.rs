@@ -2,6 +2,7 @@
 //! directly. It becomes a function only to be handed to one that isn't expanded, or to keep a big
 //! one from being copied many times.
 
+use super::chosen::Chosen;
 use super::env::Env;
 use super::outline::Outlined;
 use super::scope::Target;
@@ -35,6 +36,7 @@ pub enum ClosureKind<'p> {
     },
     /// Runs a sequence into the sink that it is given.
     Run(Rc<Sequence<'p>>),
+    Chosen(Chosen<'p>),
     Indirect {
         code: Value,
         captures: Value,
@@ -70,9 +72,10 @@ impl<'p> Writer<'_, 'p> {
             }
             return self.call_outlined(block.shared.get().expect("it was just set"), args, place);
         }
-        let before = self.b.body.values.len();
+        let size = |this: &Self| this.b.body.values.len() - this.unwinding_values;
+        let before = size(self);
         let result = self.expand_block(block, args, place);
-        block.spent.set(block.spent.get() + self.b.body.values.len() - before);
+        block.spent.set(block.spent.get() + size(self) - before);
         result
     }
 
@@ -101,6 +104,18 @@ impl<'p> Writer<'_, 'p> {
                     unreachable!("a sequence is given a sink")
                 };
                 this.iterate(sequence, &sink).map(|()| Val::Nothing)
+            }
+            ClosureKind::Chosen(chosen) => {
+                let result = block.ty.result;
+                let is_scalar = this.lowerer.repr(result).class == Class::Scalar;
+                let slot = is_scalar.then(|| this.temporary(result));
+                this.use_chosen(chosen, |this, option| {
+                    let Val::Block(option) = option else { unreachable!("not a block") };
+                    let val = this.invoke(option, args.clone(), place)?;
+                    slot.iter().for_each(|slot| this.move_to(slot, &val, result));
+                    Ok(())
+                })?;
+                Ok(slot.map_or(Val::Nothing, |slot| this.read(slot, result)))
             }
             ClosureKind::Indirect { code, captures } => {
                 let abi = this.lowerer.abi(block.ty.clone(), Convention::Block);

@@ -89,7 +89,7 @@ impl<'p> Writer<'_, 'p> {
         Caller { at: self.locate(env, id), frame: Some(env.frame.clone()), handlers }
     }
 
-    fn owned_params(&mut self, callee: DefId, type_args: &[Ty]) -> Vec<bool> {
+    pub(super) fn owned_params(&mut self, callee: DefId, type_args: &[Ty]) -> Vec<bool> {
         let program = self.lowerer.program;
         match program.resolve(callee, type_args) {
             Resolved::Direct(def, args)
@@ -147,7 +147,7 @@ impl<'p> Writer<'_, 'p> {
             FunctionKind::Intrinsic => {
                 self.intrinsic(program.name(callee), type_args, args, caller.at, place)
             }
-            FunctionKind::Kernel => self.launch(callee, type_args, args, caller),
+            FunctionKind::Kernel => self.launch(callee, args, caller),
             FunctionKind::Plain | FunctionKind::Extern => {
                 self.call_now(callee, type_args, args, caller, place)
             }
@@ -233,7 +233,7 @@ impl<'p> Writer<'_, 'p> {
             })));
         }
         let (abi, code, cell) = match function {
-            Val::Scalar(code) => (self.lowerer.c_abi(ty), code, None),
+            Val::Scalar(code) => (self.lowerer.c_abi(ty, false), code, None),
             _ => {
                 let (code, cell) =
                     (function.place().field(slot::CODE), function.place().field(slot::CELL));
@@ -257,6 +257,9 @@ impl<'p> Writer<'_, 'p> {
         if self.lowerer.gave_up {
             return self.diverge();
         }
+        if abi.convention == Convention::C {
+            return self.call_c(callee, abi, &args, place);
+        }
         let site = self.b.site;
         let mut values: Vec<Value> = context.into_iter().collect();
         let mut jumps = vec![];
@@ -272,6 +275,7 @@ impl<'p> Writer<'_, 'p> {
             values.push(self.site_value(at));
         }
         let result = abi.signature.result.map(|ty| self.b.body.values.push(ty));
+        self.guard();
         self.b.push(InstKind::Call { result, callee, args: values });
         if let (true, Some(status)) = (abi.has_status, result) {
             self.dispatch(status, &landings.iter().map(|it| it.target).collect::<Vec<_>>());
@@ -312,17 +316,10 @@ impl<'p> Writer<'_, 'p> {
         values: &mut Vec<Value>,
         jumps: &mut Vec<(Place, Vec<Target>)>,
     ) {
-        let is_c = abi.convention == Convention::C;
         for ((param, arg), &owned) in abi.ty.params.iter().zip(args).zip(&abi.owned) {
             match (self.lowerer.repr(param.ty).class, arg) {
-                (_, Val::Slice { data, .. }) if is_c => {
-                    values.push(self.b.bit_cast(*data, Type::PTR))
-                }
                 (_, Val::Slice { data, len }) => values.extend([data, len]),
-                _ if param.by_mut_ref => {
-                    let address = self.address(arg.place());
-                    values.push(if is_c { self.b.bit_cast(address, Type::PTR) } else { address });
-                }
+                _ if param.by_mut_ref => values.push(self.address(arg.place())),
                 (Class::Nothing, _) => {}
                 (Class::Scalar, _) => values.push(self.scalar(arg)),
                 (Class::Code, _) => values.extend(self.code_pointers(arg, param.ty, jumps)),
@@ -338,29 +335,5 @@ impl<'p> Writer<'_, 'p> {
                 _ => values.push(self.address(arg.place())),
             }
         }
-        for arg in &args[abi.ty.params.len()..] {
-            values.push(self.promote_for_c(arg));
-        }
-    }
-
-    /// An argument in a C function's `...`.
-    fn promote_for_c(&mut self, arg: &Val<'p>) -> Value {
-        let address = match arg {
-            Val::Scalar(value) => {
-                let ty = self.b.type_of(*value);
-                let is_narrow = self.lowerer.module.types.size(ty) < 4;
-                let promoted = if ty == Type::F32 {
-                    Type::F64
-                } else if is_narrow {
-                    Type::I32
-                } else {
-                    ty
-                };
-                return self.b.convert(*value, promoted);
-            }
-            Val::Slice { data, .. } => *data,
-            _ => self.address(arg.place()),
-        };
-        self.b.bit_cast(address, Type::PTR)
     }
 }

@@ -112,6 +112,7 @@ impl<'p> Writer<'_, 'p> {
                 self.fill_cell(env, Content::Value(chosen.payload), fields, &stored)?
             }
             Tagging::Nullable(_) => self.store_int(&stored, 0),
+            Tagging::Callback(index) if index != variant => self.store_int(&stored.field(0), 0),
             _ => self.fill_fields(env, fields, &stored)?,
         }
         if let Tagging::Tagged(_) = sum.tagging {
@@ -132,7 +133,7 @@ impl<'p> Writer<'_, 'p> {
         let site = self.b.site;
         self.fill_fields(env, fields, &payload)?;
         self.b.site = site;
-        let cell = self.new_cell(content, &payload);
+        let cell = self.new_cell_taking(content, &payload);
         self.store(pointer, cell);
         Ok(())
     }
@@ -192,7 +193,8 @@ impl<'p> Writer<'_, 'p> {
             self.b.site = site;
             let (header, align) = self.lowerer.list_header(element);
             let size = header + self.lowerer.module.types.size(array);
-            let cell = self.allocate(size, align);
+            let made = Ty::array(element, items.len());
+            let cell = self.holding(&elements, made, |this| this.allocate(size, align));
             let words = self.list_words(cell);
             self.store_int(&words.field(0), 1);
             self.store_int(&words.field(1), size.into());
@@ -206,7 +208,7 @@ impl<'p> Writer<'_, 'p> {
         Ok(())
     }
 
-    fn constant_list(&mut self, list: &Place, array: Type, elements: Constant, len: usize) {
+    pub(super) fn constant_list(&mut self, list: &Place, array: Type, elements: Constant, len: usize) {
         let data = if len == 0 {
             self.b.int(Type::PTR, 0)
         } else {

@@ -2,8 +2,8 @@
 
 use super::env::{Env, Landing};
 use super::scope::Target;
-use super::{Diverged, Flow, Val, Writer};
 use crate::repr::Class;
+use super::{Diverged, Flow, Val, Writer};
 use tine_check::hir::{Arm, ExprId, ExprKind, Handler, UnaryOp};
 use tine_check::ty::Ty;
 use tine_ir::{InstKind, Place, Type, Value};
@@ -55,9 +55,14 @@ impl<'l, 'p> Writer<'l, 'p> {
         Ok(self.load(&truth))
     }
 
-    /// An `if`, a `match` or a `catch`.
-    pub(super) fn choose(&mut self, env: &Env<'p>, id: ExprId, branch: Branch<'_, 'l, 'p>) -> Flow {
-        let ty = self.ty(env, id);
+    /// An `if`, a `match` or a `catch`, whose branches leave a value of type `ty`.
+    pub(super) fn choose(
+        &mut self,
+        env: &Env<'p>,
+        id: ExprId,
+        ty: Ty,
+        branch: Branch<'_, 'l, 'p>,
+    ) -> Flow {
         match &env.body()[id].kind {
             ExprKind::If { condition, then, otherwise } => {
                 self.conditional(env, ty, *condition, *then, *otherwise, branch)
@@ -66,6 +71,10 @@ impl<'l, 'p> Writer<'l, 'p> {
                 let later = arms.iter().flat_map(|arm| arm.guard.into_iter().chain([arm.body]));
                 let subject = match env.body()[*subject_id].kind {
                     ExprKind::BorrowMut(_) => self.value(env, *subject_id)?,
+                    // A block or a sequence uses the bindings after the `match` has ended.
+                    _ if self.lowerer.repr(ty).class == Class::Code => {
+                        self.lasting_value(env, *subject_id)?
+                    }
                     _ => self.steady_value(env, *subject_id, later)?,
                 };
                 self.locate(env, id);

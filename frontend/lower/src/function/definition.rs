@@ -103,6 +103,9 @@ impl<'p> Writer<'_, 'p> {
         if self.lowerer.gave_up {
             return self.diverge();
         }
+        if abi.convention == Convention::C {
+            return self.function_for_c(abi, params, work);
+        }
         let entry = self.enter(abi, params);
         let class = self.lowerer.repr(abi.ty.result).class;
         let (place, by_address) =
@@ -131,22 +134,11 @@ impl<'p> Writer<'_, 'p> {
             let env = Env::new(self.frame(def, args, Where::Fixed(Site::NONE), None)?);
             return self.write_naked(&env);
         }
-        if abi.convention == Convention::C
-            && abi.ty.params.iter().any(|it| self.lowerer.repr(it.ty).class == Class::Slice)
-        {
-            let message =
-                "a function that C calls can't take a slice, which C passes without its length";
-            self.lowerer.error(
-                tine_diagnostic::Code::NotBuiltYet,
-                message.into(),
-                "take a `Ptr` and a length",
-            );
-            return self.diverge();
-        }
         self.function(abi, &self.b.body.params.clone(), |this, entry, place| {
             if abi.convention == Convention::C {
                 this.check_arguments(def, &args, &entry.args)?;
             }
+            this.guard_owned_parameters(abi, &entry.args);
             let mut env = Env::new(this.frame(def, args, entry.at, None)?);
             this.bind_arguments(
                 &mut env,
@@ -157,6 +149,7 @@ impl<'p> Writer<'_, 'p> {
             if program.signature(def).kind == FunctionKind::Kernel {
                 // Its contracts are the launch's to check.
                 this.assume_parameters(&env)?;
+                this.read_thread_values(&env);
                 return this.returning(&env, env.body().value, abi.ty.result, place);
             }
             this.run(&env, abi.ty.result, place)
@@ -165,7 +158,7 @@ impl<'p> Writer<'_, 'p> {
 
     pub(super) fn write_c_wrapper(&mut self, def: DefId) -> Flow {
         let ty = self.lowerer.concrete_function(&self.lowerer.program.signature(def).ty, &[]);
-        let abi = self.lowerer.c_abi(ty);
+        let abi = self.lowerer.c_abi(ty, false);
         self.function(&abi, &self.b.body.params.clone(), |this, entry, place| {
             this.check_arguments(def, &[], &entry.args)?;
             this.call(def, &[], entry.args.clone(), &entry.caller(), place)
@@ -183,7 +176,7 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// One argument more than there are parameters is a generator's sink.
-    fn bind_arguments(
+    pub(super) fn bind_arguments(
         &mut self,
         env: &mut Env<'p>,
         mut args: Vec<Val<'p>>,
@@ -268,7 +261,10 @@ impl<'p> Writer<'_, 'p> {
         if let Some(local) = body.result {
             env.bind(local, place.map_or(val.clone(), |place| Val::Place(place.clone())));
         }
-        self.check_contracts(env, &body.post)?;
+        match place {
+            Some(place) => self.holding(place, result, |this| this.check_contracts(env, &body.post)),
+            None => self.check_contracts(env, &body.post),
+        }?;
         Ok(val)
     }
 
@@ -347,36 +343,22 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// Checks a kernel's `pre`, and gives its thread count on each axis.
-    fn grid(&mut self, env: &Env<'p>) -> Flow<Vec<Value>> {
+    pub(super) fn grid(&mut self, env: &Env<'p>) -> Flow<Vec<Value>> {
         self.check_contracts(env, &env.body().pre)?;
-        let axes = &env.body().grid.as_ref().expect("a kernel has a grid").threads;
-        let count = |&axis: &ExprId| {
+        let grid = env.body().grid.as_ref().expect("a kernel has a grid");
+        let count = |(&axis, &size): (&ExprId, &u32)| {
             let count = self.scoped(|this| this.operand(env, axis))?;
             let (ok, at) = (self.compare_with(Comparison::Ge, count, 0), self.locate(env, axis));
             self.check(ok, Reason::Contract("the thread count is not negative".into()), at);
+            if grid.has_barrier {
+                let rest = self.b.binary_with(tine_ir::BinaryOp::Rem, count, size.into());
+                let is_whole = self.compare_with(Comparison::Eq, rest, 0);
+                let text = format!("a kernel with a barrier has whole groups of {size}");
+                self.check(is_whole, Reason::Contract(text), at);
+            }
             Ok(count)
         };
-        axes.iter().map(count).collect()
-    }
-
-    pub(super) fn launch(
-        &mut self,
-        kernel: DefId,
-        type_args: &[Ty],
-        args: Vec<Val<'p>>,
-        caller: &Caller<'p>,
-    ) -> Flow<Val<'p>> {
-        let site = self.b.site;
-        let instance = self.lowerer.instance(kernel, type_args);
-        let mut env = Env::new(self.frame(kernel, type_args.to_vec(), caller.at, None)?);
-        self.bind_arguments(&mut env, args.clone(), &[], []);
-        let threads = self.grid(&env)?;
-        let mut values = vec![];
-        self.spread_arguments(&instance.abi, &args, &mut values, &mut vec![]);
-        self.b.site = site;
-        self.b.push(InstKind::Launch { kernel: instance.id, threads, args: values });
-        self.check_contracts(&env, &env.body().post)?;
-        Ok(Val::Nothing)
+        grid.threads.iter().zip(&grid.group).map(count).collect()
     }
 
     pub(super) fn write_kernel_preparation(&mut self, kernel: DefId, args: Vec<Ty>) -> Flow {

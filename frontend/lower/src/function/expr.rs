@@ -1,7 +1,6 @@
 //! Expressions. Each kind is written either as a borrowed value or straight into a place.
 
 use super::env::Env;
-use super::sequence::Sequence;
 use super::{Flow, Val, Writer};
 use crate::repr::{Class, array_len};
 use crate::usage;
@@ -61,9 +60,7 @@ impl<'p> Writer<'_, 'p> {
                 let function = self.lowerer.callable_from_c(*def);
                 Val::Scalar(self.b.op(Type::PTR, Op::Function(function)))
             }
-            ExprKind::Thread(which, axis) => {
-                Val::Scalar(self.b.op(Type::I64, Op::Thread(thread_value(*which), *axis)))
-            }
+            ExprKind::Thread(which, axis) => Val::Scalar(self.thread_value(*which, *axis)),
             ExprKind::Bytes(_) | ExprKind::Elements(_)
                 if matches!(ty.kind(), TyKind::Array(..))
                     && let Some(constant) =
@@ -159,17 +156,9 @@ impl<'p> Writer<'_, 'p> {
         ty: Ty,
         class: Class,
     ) -> Flow<Val<'p>> {
-        match (class, ty.kind()) {
-            (Class::Nothing, _) => self.initialize(env, id, None).map(|()| Val::Nothing),
-            (Class::Code, TyKind::Seq(_)) => {
-                Ok(Val::Sequence(Rc::new(Sequence::Choice(env.clone(), id))))
-            }
-            (Class::Code, _) => {
-                let message = "a block can't be chosen by `if` or `match`".to_owned();
-                let hint = "make the choice inside one lambda";
-                self.lowerer.error(tine_diagnostic::Code::NotBuiltYet, message, hint);
-                self.diverge()
-            }
+        match class {
+            Class::Nothing => self.initialize(env, id, None).map(|()| Val::Nothing),
+            Class::Code => self.chosen_code(env, id, ty),
             _ => {
                 let place = self.temporary(ty);
                 if class == Class::Slice {
@@ -198,7 +187,7 @@ impl<'p> Writer<'_, 'p> {
         }
         self.scoped_for(ty, |this| match (&env.body()[id].kind, place) {
             (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, _) => {
-                this.choose(env, id, &mut |this, env, branch| this.initialize(env, branch, place))
+                this.choose(env, id, ty, &mut |this, env, branch| this.initialize(env, branch, place))
             }
             (ExprKind::Block(items), _) => match this.statements(env, items)? {
                 Some(last) => this.initialize(env, last, place),
@@ -263,6 +252,13 @@ impl<'p> Writer<'_, 'p> {
         Ok(val)
     }
 
+    /// A value that stays as it is until the current scope ends.
+    pub(super) fn lasting_value(&mut self, env: &Env<'p>, id: ExprId) -> Flow<Val<'p>> {
+        let (val, ty) = (self.value(env, id)?, self.ty(env, id));
+        let needs_copy = matches!(val, Val::Place(_)) && self.may_change(env, id);
+        Ok(if needs_copy { Val::Place(self.duplicate(&val, ty)) } else { val })
+    }
+
     pub(super) fn may_change(&self, env: &Env<'p>, id: ExprId) -> bool {
         self.changeable_root(env, id).is_some()
     }
@@ -320,6 +316,10 @@ impl<'p> Writer<'_, 'p> {
         let ty = self.ty(env, value);
         let class = self.lowerer.repr(ty).class;
         if let PatKind::Bind(local) = body[pattern].kind {
+            if let Some(place) = self.group_memory(env, local, value) {
+                env.bind(local, Val::Place(place));
+                return Ok(());
+            }
             let is_fixed = body[local].kind != hir::LocalKind::Var;
             let val = match class {
                 Class::Scalar | Class::Nothing => self.scoped(|this| this.value(env, value))?,
@@ -444,15 +444,5 @@ impl<'p> Writer<'_, 'p> {
     pub(super) fn assume(&mut self, condition: Value) {
         let otherwise = self.block(|this| this.b.push(InstKind::Unreachable));
         self.b.push(InstKind::If { condition, then: vec![], otherwise });
-    }
-}
-
-fn thread_value(which: hir::ThreadValue) -> ir::ThreadValue {
-    match which {
-        hir::ThreadValue::Gid => ir::ThreadValue::Gid,
-        hir::ThreadValue::Lid => ir::ThreadValue::Lid,
-        hir::ThreadValue::GroupId => ir::ThreadValue::GroupId,
-        hir::ThreadValue::GroupSize => ir::ThreadValue::GroupSize,
-        hir::ThreadValue::GridSize => ir::ThreadValue::GridSize,
     }
 }

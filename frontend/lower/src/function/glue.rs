@@ -3,12 +3,12 @@
 //! A cell that may start a long chain is not destroyed by recursion. It joins a list of pending
 //! cells, through two words of its own, `{next, destroy}`, and one loop destroys them all.
 
-use super::{Flow, Job, Val, Where, Writer};
+use super::{Flow, Job, Val, Writer};
 use crate::lowerer::Lowerer;
 use crate::repr::{Content, Tagging, slot};
 use tine_check::ty::{Ty, TyKind};
 use tine_ir::{
-    Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Site, Type, Value,
+    Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Type, Value,
 };
 
 const NEXT: u32 = 0;
@@ -27,7 +27,9 @@ fn procedure(params: &[Type]) -> Signature {
 impl Lowerer<'_> {
     /// Takes a cell's `{next, destroy}`, and the head of the pending list.
     fn destroy_signature(&mut self) -> Signature {
-        procedure(&[Type::PTR, self.module.types.reference(Type::PTR)])
+        let signature = procedure(&[Type::PTR, self.module.types.reference(Type::PTR)]);
+        // The passes leave C's convention alone, and so take no call of these to trap.
+        Signature { c_convention: self.unwinds, ..signature }
     }
 
     fn glue(&mut self, action: &str, ty: Ty, signature: &Signature, job: Job) -> FuncId {
@@ -50,6 +52,7 @@ impl<'p> Writer<'_, 'p> {
     pub(super) fn allocate(&mut self, size: u64, align: u64) -> Value {
         self.lowerer.need_heap();
         let (size, align) = (self.word(size), self.word(align));
+        self.guard();
         self.b.op(Type::PTR, Op::Allocate { size, align })
     }
 
@@ -332,15 +335,7 @@ impl<'p> Writer<'_, 'p> {
         let condition = self.load(&cell.field(slot::CLOSED));
         let (otherwise, _) = self.branch(|this| {
             this.store_int(&cell.field(slot::CLOSED), 1);
-            let handle = this.temporary(handle_ty);
-            this.store(&handle.field(slot::CELL), pointer);
-            let (TyKind::Named(_, args), Some(close)) =
-                (handle_ty.kind(), this.lowerer.drop_function(handle_ty))
-            else {
-                unreachable!("not a handle")
-            };
-            let caller = super::call::Caller::at(Where::Fixed(Site::NONE));
-            this.call(close, args, vec![Val::Place(handle)], &caller, None).map(drop)
+            this.run_drop(pointer, handle_ty)
         });
         self.b.push(InstKind::If { condition, then: vec![], otherwise });
         let last = self.block(free);
@@ -354,6 +349,7 @@ impl<'p> Writer<'_, 'p> {
         let glue = self.lowerer.glue("unshare", payload, &signature, Job::UnshareCell(payload));
         let copy = self.block(|this| {
             let address = this.address(pointer);
+            this.guard();
             this.call_function(glue, vec![address]);
         });
         self.b.push(InstKind::Unshare { cell: pointer.clone(), copy });

@@ -5,10 +5,11 @@ use super::env::Env;
 use super::scope::Cleanup;
 use super::{Flow, Val, Where, Writer};
 use crate::repr::Class;
+use tine_check::Event;
 use tine_check::hir::{ExprId, ExprKind};
 use tine_check::ty::{Ty, TyKind};
 use tine_diagnostic::Code;
-use tine_ir::{AtomicOp, BinaryOp, Comparison, InstKind, Op, Place, Reason, Type, UnaryOp, Value};
+use tine_ir::{AtomicOp, BinaryOp, Combiner, Comparison, InstKind, Op, Place, Reason, Type, UnaryOp, Value};
 
 impl<'p> Writer<'_, 'p> {
     /// The intrinsics that depend on how their argument is written.
@@ -24,12 +25,26 @@ impl<'p> Writer<'_, 'p> {
                 let at = self.locate(env, id);
                 Some(self.trap(Reason::Panic(text.clone()), at))
             }
+            ("unavailable", ExprKind::Str(why)) => {
+                let name = &self.lowerer.program.target().name;
+                let hint = match self.lowerer.program.target().os.as_str() {
+                    "none" => "describe the device in the board's file",
+                    _ => "name a board with `--target`",
+                };
+                self.lowerer.error(Code::NeedsBoard, format!("`{name}` {why}"), hint);
+                Some(self.diverge())
+            }
             ("assert", _) => {
                 let mut check = |this: &mut Self, holds| {
                     let at = this.locate(env, id);
                     this.check(holds, Reason::Assertion, at);
                 };
                 Some(self.insist(env, args[0], &mut check).map(|()| Val::Nothing))
+            }
+            // The frame is that of `std`'s method, and its parent is the caller's.
+            ("sqrt", _) if env.frame.parent.as_ref().is_some_and(|caller| caller.fast_math) => {
+                let value = self.operand(env, args[0]);
+                Some(value.map(|value| Val::Scalar(self.b.unary(UnaryOp::FastSqrt, value))))
             }
             ("address_of", _) => Some(self.path(env, args[0]).map(|path| {
                 let ty = self.ty(env, args[0]);
@@ -60,7 +75,7 @@ impl<'p> Writer<'_, 'p> {
         if let Some(value) = self.numeric_intrinsic(name, &irs, &scalars, at) {
             return Ok(Val::Scalar(value));
         }
-        if let Some(number) = self.type_fact(name, types, &irs) {
+        if let Some(number) = self.type_fact(name, types, &irs).or_else(|| self.handler_fact(name)) {
             return Ok(Val::Scalar(self.int(number.0, number.1)));
         }
         match name {
@@ -82,6 +97,15 @@ impl<'p> Writer<'_, 'p> {
             }
             "variant_index" => return Ok(Val::Scalar(self.variant_index(&args[0], types[0]))),
             "run_program" => return self.run_program(at),
+            "is_handled" => return Ok(Val::Scalar(self.is_handled(scalars[0]))),
+            "run_line_handler" => self.run_line_handler(types[0], &scalars, at),
+            "run_timer_handler" | "run_on_exception" => {
+                let event = if args.len() == 1 { Event::Timer } else { Event::Exception };
+                let mut args = args;
+                args[0] = self.frame_at(types[0], scalars[0]);
+                self.run_handler(event, args, at)?;
+            }
+            "run_on_trap" => self.run_handler(Event::Trap, args, at)?,
             "ensure" => {
                 let [Val::Block(body), Val::Block(cleanup)] = &args[..] else {
                     unreachable!("it takes two blocks")
@@ -90,6 +114,17 @@ impl<'p> Writer<'_, 'p> {
                     this.cleanups.push(Cleanup::Run(cleanup.clone()));
                     this.invoke(body, vec![], place)
                 });
+            }
+            "barrier" => self.b.push(InstKind::Barrier),
+            "combine_add" | "combine_min" | "combine_max" | "combine_or" => {
+                let op = match name {
+                    "combine_add" => Combiner::Add,
+                    "combine_min" => Combiner::Min,
+                    "combine_max" => Combiner::Max,
+                    _ => Combiner::Or,
+                };
+                let (place, value) = (args[0].place().clone(), self.scalar(&args[1]));
+                self.b.push(InstKind::Combine { op, place, value });
             }
             "fence" => self.b.push(InstKind::Fence),
             "stack_pointer" => return Ok(Val::Scalar(self.b.op(self.word, Op::StackPointer))),
@@ -175,7 +210,7 @@ impl<'p> Writer<'_, 'p> {
         })
     }
 
-    fn variant_index(&mut self, val: &Val<'p>, ty: Ty) -> Value {
+    pub(super) fn variant_index(&mut self, val: &Val<'p>, ty: Ty) -> Value {
         let sum = self.lowerer.sum(ty).expect("only a sum has variants");
         let tag = self.tag(val, sum.tagging);
         let mut index = self.b.convert(tag, Type::I64);
@@ -228,6 +263,7 @@ impl<'p> Writer<'_, 'p> {
         }
         self.lowerer.need_heap();
         if name == "allocate" {
+            self.guard();
             return Val::Scalar(
                 self.b.op(Type::PTR, Op::Allocate { size: args[0], align: args[1] }),
             );

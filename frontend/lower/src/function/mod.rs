@@ -5,13 +5,18 @@ mod assemble;
 mod bits;
 mod block;
 mod call;
+mod chosen;
 mod construct;
 mod control;
 mod definition;
+mod entry;
 mod env;
 mod expr;
+mod foreign;
 mod glue;
+mod handlers;
 mod intrinsic;
+mod launch;
 mod outline;
 mod pattern;
 mod place;
@@ -19,6 +24,8 @@ mod refinement;
 mod scope;
 mod sequence;
 mod stored;
+mod thread;
+mod unwind;
 
 use crate::lowerer::{Lowerer, Origin};
 use crate::repr::{Class, Content};
@@ -58,6 +65,13 @@ pub enum Job {
     DestroyList(Ty),
     UnshareCell(Ty),
     DestroyPending,
+    /// The rest are for a library that C calls.
+    Crossing(entry::Crossing),
+    WillTrap,
+    /// A release on the way out of a trap.
+    Discard(Ty),
+    /// Calls a handle's `drop` function, given its cell.
+    Drop(Ty),
 }
 
 /// Control can't get past this point, and the current block has its terminator.
@@ -105,7 +119,16 @@ pub struct Writer<'l, 'p> {
     regions: Vec<Region>,
     /// Whether the code being written was given a block through a pointer.
     may_be_abandoned: bool,
+    /// Whether values may be used outside the blocks that define them.
+    has_chosen_code: bool,
     outlined_count: u32,
+    /// Whether a cleanup is being written, which a trap must not start again.
+    is_cleaning: bool,
+    /// How many of the function's values are used only on the way out of a trap.
+    unwinding_values: usize,
+    /// A local of each type, for that code to use.
+    spares: FxHashMap<Type, ir::Local>,
+    thread_values: FxHashMap<(ir::ThreadValue, u8), Value>,
 }
 
 pub fn write(lowerer: &mut Lowerer, id: FuncId, job: Job) -> ir::Body {
@@ -122,7 +145,12 @@ pub fn write(lowerer: &mut Lowerer, id: FuncId, job: Job) -> ir::Body {
         exited: FxHashSet::default(),
         regions: vec![],
         may_be_abandoned: false,
+        has_chosen_code: false,
         outlined_count: 0,
+        is_cleaning: false,
+        unwinding_values: 0,
+        spares: FxHashMap::default(),
+        thread_values: FxHashMap::default(),
     };
     let finished = match job {
         Job::Instance(def, args) => writer.write_instance(def, args),
@@ -137,11 +165,16 @@ pub fn write(lowerer: &mut Lowerer, id: FuncId, job: Job) -> ir::Body {
         Job::DestroyList(element) => writer.write_destroy_list(element),
         Job::UnshareCell(payload) => writer.write_unshare_cell(payload),
         Job::DestroyPending => writer.write_destroy_pending(),
+        Job::Crossing(crossing) => writer.write_crossing(crossing),
+        Job::WillTrap => writer.write_will_trap(),
+        Job::Discard(ty) => writer.write_discard(ty),
+        Job::Drop(ty) => writer.write_drop(writer.b.body.params[0], ty),
     };
     if finished.is_ok() {
         writer.b.push(InstKind::Return(None));
     }
-    writer.b.finish()
+    let body = writer.b.finish();
+    if writer.has_chosen_code { chosen::carry_values(body) } else { body }
 }
 
 impl<'p> Val<'p> {
@@ -194,12 +227,14 @@ impl<'p> Writer<'_, 'p> {
     fn check(&mut self, ok: Value, reason: Reason, at: Where) {
         if self.known.get(&ok) != Some(&1) {
             let at = self.site_value(at);
+            self.guard();
             self.b.push(InstKind::Check { ok, reason, at });
         }
     }
 
     fn trap<T>(&mut self, reason: Reason, at: Where) -> Flow<T> {
         let at = self.site_value(at);
+        self.guard();
         self.b.push(InstKind::Trap { reason, at });
         Err(Diverged)
     }

@@ -2,6 +2,7 @@
 //! from outside is then passed in.
 
 use super::block::Closure;
+use super::chosen::carry_values;
 use super::scope::{Region, Target};
 use super::{Flow, Val, Writer};
 use crate::abi::{Abi, Convention};
@@ -96,7 +97,8 @@ impl<'p> Writer<'_, 'p> {
         let mut function =
             ir::Function::new(format!("{}#block{}", parent.name, self.outlined_count), signature);
         (function.site, function.attributes.library) = (site, parent.attributes.library);
-        function.body = Some(b.finish());
+        let body = b.finish();
+        function.body = Some(if self.has_chosen_code { carry_values(body) } else { body });
         Outlined { function: self.lowerer.declare(function), exits, abi, captures }
     }
 
@@ -142,6 +144,7 @@ impl<'p> Writer<'_, 'p> {
         values.extend(result.iter().map(|result| self.address(result)));
         values.extend(self.captured(outlined));
         let status = self.b.body.values.push(Type::U32);
+        self.guard();
         self.b.push(InstKind::Call {
             result: Some(status),
             callee: Callee::Direct(outlined.function),

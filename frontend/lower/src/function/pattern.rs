@@ -23,8 +23,12 @@ impl<'p> Writer<'_, 'p> {
         match tagging {
             Tagging::Bare(_) => self.scalar(subject),
             Tagging::Tagged(_) => self.load(&subject.place().field(slot::TAG)),
-            Tagging::Nullable(boxed) => {
-                let cell = self.load(&subject.place().field(slot::CELL));
+            Tagging::Nullable(boxed) | Tagging::Callback(boxed) => {
+                let mut pointer = subject.place().field(slot::CELL);
+                if let Tagging::Callback(_) = tagging {
+                    pointer = pointer.field(0);
+                }
+                let cell = self.load(&pointer);
                 let is_second = self.b.compare_with(
                     if boxed == 1 { Comparison::Ne } else { Comparison::Eq },
                     cell,

@@ -233,7 +233,10 @@ impl<'p> Writer<'_, 'p> {
             self.value(&env, value)?
         };
         let at = self.locate(&env, place);
-        let target = reached.unwrap_or_else(|| self.reach(&path, true));
+        let target = reached.unwrap_or_else(|| match &new {
+            Val::Place(made) => self.holding(made, ty, |this| this.reach(&path, true)),
+            _ => self.reach(&path, true),
+        });
         if let Some(Step { base, kind: StepKind::Field(index), .. }) = bit_field {
             let (raw, new) = (self.scalar(&target), self.scalar(&new));
             let raw = self.insert_bits(raw, base, index, new, at);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use tine_check::ty::Ty;
 use tine_ir::{Block, InstKind, Label, Place, Type, Value};
 
-/// What is done when a scope is left, by any way but a trap.
+/// What is done when a scope is left. A trap does it only in a library for C.
 #[derive(Clone)]
 pub enum Cleanup<'p> {
     /// `holds` is a `Bool` that says whether there is still something to release.
@@ -18,6 +18,16 @@ pub enum Cleanup<'p> {
         holds: Option<Place>,
     },
     Run(Rc<Closure<'p>>),
+    /// Frees a value that was made for C.
+    Dispose {
+        place: Place,
+        ty: Ty,
+    },
+    /// Runs the `drop` function of a handle that has no cell yet.
+    Close {
+        payload: Place,
+        ty: Ty,
+    },
     /// Something else has taken it over.
     Forgotten,
 }
@@ -67,12 +77,16 @@ impl<'p> Writer<'_, 'p> {
         (depth..self.cleanups.len()).rev().for_each(|index| self.run_cleanup(index));
     }
 
-    fn run_cleanup(&mut self, index: usize) {
+    pub(super) fn run_cleanup(&mut self, index: usize) {
+        let was_cleaning = std::mem::replace(&mut self.is_cleaning, true);
         match self.cleanups[index].clone() {
             Cleanup::Release { place, ty, holds } => self.release_if(holds.as_ref(), &place, ty),
             Cleanup::Run(block) => _ = self.invoke(&block, vec![], None),
+            Cleanup::Dispose { place, ty } => self.dispose(&place, ty),
+            Cleanup::Close { payload, ty } => self.close_unallocated(&payload, ty),
             Cleanup::Forgotten => {}
         }
+        self.is_cleaning = was_cleaning;
     }
 
     /// Runs some cleanups now, before those that were added after them.
@@ -93,13 +107,14 @@ impl<'p> Writer<'_, 'p> {
         result
     }
 
-    /// A scope whose value has this type. A slice may point into what the scope owns, which is then
+    /// A scope whose value has this type. A borrow may point into what the scope owns, which is then
     /// kept for [`Self::extending`] to release.
     pub(super) fn scoped_for(&mut self, ty: Ty, write: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (depth, is_slice) = (self.cleanups.len(), self.lowerer.repr(ty).class == Class::Slice);
+        let depth = self.cleanups.len();
+        let borrows = matches!(self.lowerer.repr(ty).class, Class::Slice | Class::Code);
         self.scoped(|this| {
             write(this)?;
-            if is_slice {
+            if borrows {
                 this.extend_from(depth);
             }
             Ok(())
@@ -122,7 +137,7 @@ impl<'p> Writer<'_, 'p> {
         }
     }
 
-    /// Writes a choice between slices, and keeps what the chosen one points into alive until the
+    /// Writes a choice between borrows, and keeps what the chosen one points into alive until the
     /// current scope ends.
     pub(super) fn extending(&mut self, write: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let outer = std::mem::take(&mut self.extended);

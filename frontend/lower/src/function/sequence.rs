@@ -2,6 +2,7 @@
 
 use super::block::{Closure, ClosureKind};
 use super::call::Caller;
+use super::chosen::Chosen;
 use super::env::Env;
 use super::{Flow, Val, Writer};
 use crate::abi::sink_of;
@@ -36,8 +37,9 @@ pub enum Sequence<'p> {
         args: Vec<Val<'p>>,
         caller: Caller<'p>,
     },
-    /// An `if` or a `match` between sequences, which is evaluated when it is run.
-    Choice(Env<'p>, ExprId),
+    Chosen(Chosen<'p>),
+    /// A `catch`, which is evaluated when it is run so that it sees what the running raises.
+    Caught(Env<'p>, ExprId),
 }
 
 impl<'p> Writer<'_, 'p> {
@@ -90,10 +92,29 @@ impl<'p> Writer<'_, 'p> {
         subject: ExprId,
         sink: &Rc<Closure<'p>>,
     ) -> Flow {
+        let expr = &env.body()[subject];
+        if let (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, TyKind::Seq(_)) =
+            (&expr.kind, expr.ty.kind())
+            && !self.may_see_changes(env, subject)
+        {
+            let mut run = |this: &mut Self, env: &Env<'p>, branch| {
+                this.scoped(|this| this.iterate_expression(env, branch, sink))
+            };
+            return self.scoped(|this| this.choose(env, subject, Ty::unit(), &mut run));
+        }
         let val = self.value(env, subject)?;
         self.locate(env, subject);
+        self.iterate_value(&val, sink)
+    }
+
+    /// Whether it is a `match` on a variable, which the loop's body is free to change.
+    fn may_see_changes(&self, env: &Env<'p>, choice: ExprId) -> bool {
+        matches!(env.body()[choice].kind, ExprKind::Match { subject, .. } if self.may_change(env, subject))
+    }
+
+    fn iterate_value(&mut self, val: &Val<'p>, sink: &Rc<Closure<'p>>) -> Flow {
         match val {
-            Val::Sequence(sequence) => self.iterate(&sequence, sink),
+            Val::Sequence(sequence) => self.iterate(sequence, sink),
             val => {
                 let (data, len) = val.slice();
                 self.iterate(&Sequence::Elements { data, len }, sink)
@@ -125,11 +146,10 @@ impl<'p> Writer<'_, 'p> {
             Sequence::Stored { function, ty, args, caller } => self
                 .call_stored(function.clone(), ty.clone(), with_sink(args), caller, None)
                 .map(drop),
-            Sequence::Choice(env, id) => self.scoped(|this| {
-                this.choose(env, *id, &mut |this, env, branch| {
-                    this.scoped(|this| this.iterate_expression(env, branch, sink))
-                })
-            }),
+            Sequence::Chosen(chosen) => {
+                self.use_chosen(chosen, |this, option| this.iterate_value(option, sink))
+            }
+            Sequence::Caught(env, id) => self.iterate_expression(env, *id, sink),
         }
     }
 

@@ -64,7 +64,7 @@ impl Lowerer<'_> {
             return self.instance(def, &[]).id;
         }
         let ty = self.concrete_function(&signature.ty, &[]);
-        let abi = self.c_abi(ty);
+        let abi = self.c_abi(ty, false);
         self.request(
             format!("{}#c", self.program.path(def)),
             &abi.signature,
@@ -93,7 +93,7 @@ impl<'p> Writer<'_, 'p> {
             for ((index, local), ty) in (0..).zip(locals).zip(self.lowerer.fields(payload_ty)) {
                 self.copy_to(&payload.field(index), &env.binding(local).val, ty);
             }
-            self.new_cell(Content::Value(payload_ty), &payload)
+            self.new_cell_taking(Content::Value(payload_ty), &payload)
         };
         let code = self.b.op(Type::PTR, Op::Function(code));
         self.store(&place.field(slot::CELL), cell);
@@ -129,7 +129,7 @@ impl<'p> Writer<'_, 'p> {
         let receiver = self.ty(env, value);
         let payload = self.temporary(receiver);
         self.initialize(env, value, Some(&payload))?;
-        let cell = self.new_cell(Content::Value(receiver), &payload);
+        let cell = self.new_cell_taking(Content::Value(receiver), &payload);
         let table = Place::global(self.lowerer.method_table(dynamic, receiver));
         let table = self.address(&table);
         let table = self.b.bit_cast(table, Type::PTR);
