@@ -2,12 +2,15 @@
 # Sourced by the other scripts, from the project's root. Installs only what is missing.
 
 COMPILER_PACKAGES=(
-  build-essential llvm-22-dev lld-22 clang-22
+  build-essential libffi-dev llvm-22-dev lld-22 clang-22
   qemu-system-x86 qemu-system-arm qemu-system-misc qemu-user
 )
 TEST_PACKAGES=(
-  spirv-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers
-  gzip pkg-config cmake strace python3 python3-venv
+  gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+  gcc-arm-none-eabi zlib1g-dev libsqlite3-dev libvulkan-dev
+  pocl-opencl-icd ocl-icd-opencl-dev libclang-rt-22-dev
+  libcjson-dev spirv-tools glslang-tools mesa-vulkan-drivers libvulkan1 vulkan-validationlayers
+  valgrind gzip pkg-config cmake strace bsdutils python3 python3-venv
 )
 OLDEST_RUST=1.95
 PYTHON_TOOLS=$PWD/.tools/python
@@ -52,6 +55,8 @@ install_python_tools() {
 install_test_tools() {
   install_compiler_tools
   install_packages "${TEST_PACKAGES[@]}"
+  compgen -G "$PYTHON_TOOLS/lib/*/site-packages/nvidia/cuda_runtime/include/cuda.h" >/dev/null ||
+    install_python_tools nvidia-cuda-runtime-cu12==12.9.79
   command -v ptxas >/dev/null && return
   # NVIDIA ships its assembler in a wheel, which needs no GPU.
   install_python_tools nvidia-cuda-nvcc-cu12==12.9.86

@@ -59,6 +59,28 @@ enum Command {
         #[command(flatten)]
         running: Running,
     },
+    /// Call a file's functions with random inputs that their contracts admit, and report any trap
+    Fuzz {
+        #[command(flatten)]
+        input: Input,
+        /// How many admitted inputs to try on each function
+        #[arg(long, value_name = "N", default_value = "100")]
+        cases: NonZeroUsize,
+        /// The same seed gives the same inputs
+        #[arg(long, value_name = "N", default_value_t = 7)]
+        seed: u64,
+        /// Mix in each type's limits, infinities and NaN
+        #[arg(long)]
+        edge: bool,
+        /// Also compare each result with the interpreter's
+        #[arg(long, conflicts_with_all = ["interp", "target"])]
+        differential: bool,
+        /// Write one JSON object for each function
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        running: Running,
+    },
     /// Report errors and warnings, and build nothing
     Check {
         #[command(flatten)]
@@ -97,6 +119,54 @@ enum Command {
         /// Make a shared library, not a static one
         #[arg(long)]
         shared: bool,
+        /// Write one file of portable C11, not a compiled library
+        #[arg(long, conflicts_with = "shared")]
+        source: bool,
+    },
+    /// Show a board's flash, RAM and worst-case stack, by function
+    Size {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        code: CodeFlags,
+        /// Write it as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Turn a chip's SVD file into a module of typed registers and interrupt numbers
+    Svd {
+        #[arg(value_name = "DEVICE.svd")]
+        file: PathBuf,
+        /// Where to write it [default: standard output]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+    },
+    /// Write `pub` declarations for a C header, and list what has none
+    Bind {
+        /// A file, or a header of the system's such as zlib.h
+        #[arg(value_name = "HEADER.h")]
+        header: PathBuf,
+        /// The library that has its functions, such as z for libz.so
+        #[arg(long, value_name = "L", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        lib: Option<String>,
+        /// Where to write them [default: standard output]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// A name from `tine targets`, or a board file [default: this machine]
+        #[arg(long, value_name = "TARGET")]
+        target: Option<String>,
+        /// Also look for headers here
+        #[arg(short = 'I', value_name = "FOLDER")]
+        include: Vec<OsString>,
+        /// Define a macro
+        #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+        define: Vec<OsString>,
+        /// List what was skipped only in the output, and not on standard error too
+        #[arg(long, short)]
+        quiet: bool,
+        /// More arguments for clang
+        #[arg(last = true)]
+        clang: Vec<OsString>,
     },
     /// Check the standard library itself
     #[command(hide = true)]
@@ -117,8 +187,8 @@ enum Command {
 
 #[derive(Args)]
 struct Input {
-    /// The entry module, a `.tine` file
-    file: PathBuf,
+    /// The entry module, a `.tine` file [default: the one that `tine.toml` names]
+    file: Option<PathBuf>,
     /// A name from `tine targets`, or a board file [default: this machine]
     #[arg(long, value_name = "TARGET")]
     target: Option<String>,
@@ -141,12 +211,21 @@ struct CodeFlags {
     /// Choose the back end, and leave the optimisation level as it is
     #[arg(long, value_name = "NAME")]
     backend: Option<Backend>,
+    /// On a board, have a trap print only a code, which `tine run` decodes
+    #[arg(long)]
+    no_trap_text: bool,
     /// Make it an error when a function that Cranelift can't compile would go to LLVM
     #[arg(long, env = "TINE_STRICT_NATIVE", value_parser = FalseyValueParser::new())]
     strict_native: bool,
     /// Hide the warning about that
     #[arg(long, short)]
     quiet: bool,
+    /// Link in a .c, .s, .S, .o or .a file; may be given many times
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+    /// Lay a board's image out with this script
+    #[arg(long, value_name = "FILE")]
+    linker_script: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -168,6 +247,8 @@ struct Running {
 enum Backend {
     Cranelift,
     Llvm,
+    /// Portable C, compiled by $CC with $CFLAGS
+    C,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -178,6 +259,8 @@ enum Emit {
     Llvm,
     /// Assembly, from LLVM
     Asm,
+    /// One file of portable C11
+    C,
     /// A relocatable ELF object
     Obj,
     /// A board's image as raw bytes
@@ -192,6 +275,10 @@ enum GpuEmit {
     Spirv,
     /// PTX, for CUDA
     Ptx,
+    /// OpenCL C 1.2
+    Opencl,
+    /// The Metal Shading Language
+    Metal,
 }
 
 fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
@@ -200,6 +287,10 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 impl Input {
+    fn file(&self) -> Result<PathBuf> {
+        tine_driver::entry_file(self.file.as_deref(), false)
+    }
+
     fn settings(&self) -> Settings {
         let Input { target, no_cache, timings, .. } = self;
         Settings {
@@ -221,12 +312,16 @@ impl CodeFlags {
         let backend = self.backend.map(|backend| match backend {
             Backend::Cranelift => BackendName::Cranelift,
             Backend::Llvm => BackendName::Llvm,
+            Backend::C => BackendName::C,
         });
         Settings {
             tier,
             backend,
+            no_trap_text: self.no_trap_text,
             strict_native: self.strict_native,
             quiet: self.quiet,
+            link: self.link.clone(),
+            linker_script: self.linker_script.clone(),
             ..input.settings()
         }
     }
@@ -251,6 +346,7 @@ fn form(emit: Option<Emit>, after: Option<String>) -> Result<Form> {
         None => Form::Executable,
         Some(Emit::Llvm) => Form::LlvmIr,
         Some(Emit::Asm) => Form::Assembly,
+        Some(Emit::C) => Form::C,
         Some(Emit::Obj) => Form::Object,
         Some(Emit::Bin) => Form::Binary,
         Some(Emit::Hex) => Form::IntelHex,
@@ -260,8 +356,10 @@ fn form(emit: Option<Emit>, after: Option<String>) -> Result<Form> {
 fn gpu_form(emit: GpuEmit, arch: Option<String>) -> Result<GpuForm> {
     match (emit, arch) {
         (GpuEmit::Spirv, None) => Ok(GpuForm::SpirV),
-        (GpuEmit::Spirv, Some(_)) => Err(Error::Usage("`--arch` goes with `--emit ptx`".into())),
+        (GpuEmit::Opencl, None) => Ok(GpuForm::OpenCl),
+        (GpuEmit::Metal, None) => Ok(GpuForm::Metal),
         (GpuEmit::Ptx, arch) => Ok(GpuForm::Ptx { architecture: arch.unwrap_or("sm_75".into()) }),
+        (_, Some(_)) => Err(Error::Usage("`--arch` goes with `--emit ptx`".into())),
     }
 }
 
@@ -269,28 +367,53 @@ fn gpu_form(emit: GpuEmit, arch: Option<String>) -> Result<GpuForm> {
 fn perform(command: Command) -> Result<i32> {
     match command {
         Command::Run { input, running, args } => {
-            return commands::run(&input.file, &running.settings(&input), &args);
+            return commands::run(&input.file()?, &running.settings(&input), &args);
         }
-        Command::Test { input, filter, running } => {
-            return commands::test(&input.file, &running.settings(&input), filter.as_deref());
+        Command::Test { mut input, mut filter, running } => {
+            // In a project, a lone word that is no file is the filter.
+            let is_word = |it: &mut PathBuf| !it.exists() && it.extension().is_none();
+            if filter.is_none() {
+                filter = input.file.take_if(is_word).map(|it| it.to_string_lossy().into_owned());
+            }
+            return commands::test(&input.file()?, &running.settings(&input), filter.as_deref());
+        }
+        Command::Fuzz { input, cases, seed, edge, differential, json, running } => {
+            let options = commands::FuzzOptions { cases: cases.get(), seed, edges: edge, differential };
+            return commands::fuzz(&input.file()?, &Settings { json, ..running.settings(&input) }, &options);
         }
         Command::Build { input, code, output, emit, after } => {
             commands::build(
-                &input.file,
+                &input.file()?,
                 &code.settings(&input),
                 &form(emit, after)?,
                 output.as_deref(),
             )?;
         }
         Command::Check { input, json, fix } => {
-            commands::check(&input.file, &Settings { json, ..input.settings() }, fix)?;
+            commands::check(&tine_driver::entry_file(input.file.as_deref(), json)?, &Settings { json, ..input.settings() }, fix)?;
         }
         Command::Gpu { input, emit, arch, output, after } => {
             let (settings, form) = (input.settings(), gpu_form(emit, arch)?);
-            commands::gpu(&input.file, &settings, &form, output.as_deref(), after.as_deref())?;
+            commands::gpu(&input.file()?, &settings, &form, output.as_deref(), after.as_deref())?;
         }
-        Command::ExportC { input, output, shared } => {
-            commands::export_c(&input.file, &input.settings(), &output, shared)?;
+        Command::ExportC { input, output, shared, source } => {
+            let form = match (shared, source) {
+                (true, _) => commands::LibraryForm::Shared,
+                (_, true) => commands::LibraryForm::Source,
+                _ => commands::LibraryForm::Static,
+            };
+            commands::export_c(&input.file()?, &input.settings(), &output, form)?;
+        }
+        Command::Size { input, code, json } => {
+            commands::size(&input.file()?, &Settings { json, ..code.settings(&input) })?;
+        }
+        Command::Svd { file, output } => commands::svd(&file, output.as_deref())?,
+        Command::Bind { header, lib, output, target, include, define, quiet, clang } => {
+            let include = include.into_iter().flat_map(|folder| ["-I".into(), folder]);
+            let define = define.into_iter().flat_map(|name| ["-D".into(), name]);
+            let arguments = include.chain(define).chain(clang).collect();
+            let settings = Settings { target, quiet, ..Settings::default() };
+            commands::bind(&header, &settings, lib, arguments, output.as_deref())?;
         }
         Command::CheckStd { target } => {
             commands::check_std(&Settings { target, ..Settings::default() })?

@@ -1,6 +1,8 @@
 //! Builds a program into the form that its tier runs, and runs it.
 
+use crate::c::{self, Imports};
 use crate::codegen::{self, Parts};
+use crate::image::{Console, Image};
 use crate::process::{self, Ending};
 use crate::{Error, Result, Session, Tier, boards, link, report, tools};
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -11,10 +13,10 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
 use tine_cranelift::{Loaded, stubs};
-use tine_diagnostic::{Code, Diagnostic};
 use tine_interp::{Counts, Machine, Outcome};
-use tine_ir::{Constant, Module, Site, Verified};
+use tine_ir::{Constant, Linkage, Module, Verified};
 use tine_lower::{Roots, TEST_INDEX_SYMBOL as TEST_INDEX};
+use tine_opt::TrapCodes;
 
 /// What Linux gives a program unless told otherwise.
 const STACK_BYTES: usize = 8 << 20;
@@ -24,12 +26,11 @@ pub enum Runnable {
     InProcess(Arc<InProcess>),
     /// For Linux, on any architecture.
     Executable(Vec<u8>),
-    /// A board's ELF file.
-    Image(Vec<u8>),
+    Image(Box<Image>),
 }
 
 pub enum InProcess {
-    Interpreted(Box<Verified>),
+    Interpreted(Box<Verified>, Option<Imports>),
     Compiled(Loaded),
 }
 
@@ -39,6 +40,8 @@ pub struct Prepared {
     /// The C libraries that it names, if it is linked with C.
     libraries: Option<BTreeSet<String>>,
     has_tests: bool,
+    /// Only with `--no-trap-text`.
+    pub trap_codes: Option<TrapCodes>,
 }
 
 impl Session {
@@ -47,12 +50,26 @@ impl Session {
         mut module: Module,
         after_pass: &mut dyn FnMut(&str, &Module),
     ) -> Result<Prepared> {
-        let libraries = if self.target.is_board() { None } else { link::adapt_to_c(&mut module) };
+        let mut libraries = if self.target.is_board() { None } else { c::adapt(&mut module) };
         let index = module.globals.values_mut().find(|global| global.name == TEST_INDEX);
         // A variable that starts as zero has no bytes in the file to change.
         let has_tests =
             index.map(|index| index.value = Some(Constant::Scalar(u32::MAX.into()))).is_some();
-        Ok(Prepared { module: self.optimise(module, after_pass)?, libraries, has_tests })
+        let (mut module, mut trap_codes) = (self.optimise(module, after_pass)?, None);
+        if self.backend() == crate::BackendName::C {
+            module = crate::portable::check_stack(module)?;
+            libraries.get_or_insert_default().insert("m".into());
+        }
+        if self.settings.no_trap_text {
+            if module.definitions.iter().any(|it| it.ends_with(".on_trap")) {
+                let message = "`--no-trap-text` leaves out the text and place that `on_trap` is given";
+                return Err(Error::Usage(message.into()));
+            }
+            let mut numbered = module.into_module();
+            trap_codes = Some(tine_opt::number_traps(&mut numbered));
+            module = tine_ir::verify(numbered)?;
+        }
+        Ok(Prepared { module, libraries, has_tests, trap_codes })
     }
 
     pub(crate) fn machine_code(&self, program: &Prepared) -> Result<Parts> {
@@ -62,45 +79,55 @@ impl Session {
 
     /// An executable, or a board's image.
     pub(crate) fn link(&self, program: &Prepared, parts: Parts) -> Result<Vec<u8>> {
+        if self.target.is_board() {
+            return Ok(self.image(program, parts)?.elf);
+        }
         self.timings.phase("link", || {
             let objects = parts.into_objects(&self.request())?;
             match &program.libraries {
-                _ if self.target.is_board() => boards::link(&self.target, &objects),
-                Some(_) if !self.target.is_host() => Err(self.refuse_foreign_c(&program.module)),
-                Some(libraries) => link::executable_with_c(&self.target, &objects, libraries),
+                Some(libraries) => self.executable_with_c(objects, libraries),
                 None => link::executable(&self.target, objects, program.has_tests),
             }
         })
     }
 
-    fn refuse_foreign_c(&self, module: &Module) -> Error {
-        let imports = module.functions.values().filter(|function| function.body.is_none());
-        let site = imports.map(|function| function.site).max().unwrap_or(Site::NONE);
-        let message =
-            format!("a program that calls C can't be linked for `{}` yet", self.target.name);
-        let hint = "write an object with `--emit obj`, and link it with that target's C compiler";
-        self.fail(&[
-            Diagnostic::new(Code::NotBuiltYet, message, self.locate(module, site)).hint(hint)
-        ])
+    fn interpreted(&self, module: Module) -> Result<InProcess> {
+        let imported = c::symbols(&module).filter(|it| matches!(it.1, Linkage::Imported { .. }));
+        let names = imported.map(|(name, _)| name.clone()).collect();
+        let imports = c::libraries(&module).map(|it| self.imports(&module, names, &it));
+        let module = self.timings.phase("verify", || tine_ir::verify(module))?;
+        Ok(InProcess::Interpreted(Box::new(module), imports.transpose()?))
+    }
+
+    fn loaded(&self, program: &Prepared, parts: &Parts) -> Result<InProcess> {
+        let failed = |error| self.backend_error(&program.module, error);
+        let placed = Loaded::place(&parts.pieces).map_err(failed)?;
+        let mut imported = Default::default();
+        if let Some(libraries) = &program.libraries {
+            let imports = self.imports(&program.module, parts.undefined()?, libraries)?;
+            imported = imports.load(&|name| Some(placed.address(name)? as u64))?;
+        }
+        let loaded = placed.fill(&parts.pieces, &|name| imported.get(name).copied());
+        Ok(InProcess::Compiled(loaded.map_err(failed)?))
     }
 
     pub(crate) fn runnable(&self, roots: &Roots) -> Result<Runnable> {
-        let module = self.lower_program(roots)?;
+        let mut module = self.lower_program(roots)?;
         if self.settings.tier == Tier::Interpreter {
-            let module = self.timings.phase("verify", || tine_ir::verify(module))?;
-            return Ok(Runnable::InProcess(Arc::new(InProcess::Interpreted(Box::new(module)))));
+            return Ok(Runnable::InProcess(Arc::new(self.interpreted(module)?)));
         }
+        self.attach_devices(&mut module, crate::gpu::Use::Now)?;
         let program = self.prepare(module, &mut |_, _| {})?;
         let parts = self.machine_code(&program)?;
-        // LLVM's objects and C's libraries need a real linker.
-        let all_here = parts.objects.is_empty() && program.libraries.is_none();
-        if self.settings.tier == Tier::Native && all_here && Loaded::AVAILABLE {
-            let loaded = self.timings.phase("link", || Loaded::link(&parts.pieces));
-            let loaded = loaded.map_err(|error| self.backend_error(&program.module, error))?;
-            return Ok(Runnable::InProcess(Arc::new(InProcess::Compiled(loaded))));
+        // LLVM's objects need a real linker.
+        if self.settings.tier == Tier::Native && parts.objects.is_empty() && Loaded::AVAILABLE {
+            let loaded = self.timings.phase("link", || self.loaded(&program, &parts))?;
+            return Ok(Runnable::InProcess(Arc::new(loaded)));
         }
-        let file = self.link(&program, parts)?;
-        Ok(if self.target.is_board() { Runnable::Image(file) } else { Runnable::Executable(file) })
+        Ok(match self.target.is_board() {
+            true => Runnable::Image(Box::new(self.image(&program, parts)?)),
+            false => Runnable::Executable(self.link(&program, parts)?),
+        })
     }
 
     /// The name that a running program sees as its own.
@@ -127,13 +154,18 @@ impl Session {
             process::bound_stack(command.arg0(self.program_name()), STACK_BYTES);
             return Ok((command, file));
         };
-        let words =
-            runner.words(&format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), "");
+        let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        let words = runner.words(&[(tine_targets::Runner::IMAGE, &path)]);
         let mut command = process::command(tools::find(
             &[&words[0]],
             runner.package.as_ref().unwrap_or(&words[0]),
         )?);
         command.args(&words[1..]).env("QEMU_ARGV0", self.program_name());
+        // Where Debian's cross compilers keep the C library.
+        let root = format!("/usr/{}-linux-gnu", self.target.arch.name());
+        if std::env::var_os("QEMU_LD_PREFIX").is_none() && std::path::Path::new(&root).is_dir() {
+            command.env("QEMU_LD_PREFIX", root);
+        }
         Ok((command, file))
     }
 }
@@ -157,7 +189,9 @@ impl Runnable {
                 process::wait(&mut process::spawn(command.args(args))?, timeout)
             }
             Runnable::Image(image) => {
-                boards::run(&session.target, image, timeout, &mut std::io::stdout(), true)
+                let mut output = std::io::stdout();
+                let mut console = Console::new(session, image, &mut output);
+                boards::run(&session.target, &image.elf, timeout, &mut console, true)
             }
         }
     }
@@ -190,9 +224,9 @@ impl Runnable {
                 let mut console = vec![];
                 let ending = boards::run(
                     &session.target,
-                    &choose_test(image, index)?,
+                    &choose_test(&image.elf, index)?,
                     timeout,
-                    &mut console,
+                    &mut Console::new(session, image, &mut console),
                     false,
                 )?;
                 Ok((ending, console))
@@ -226,10 +260,14 @@ impl InProcess {
         // SAFETY: no handler is involved. Rust ignores this signal, and a program shouldn't.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         match self {
-            InProcess::Interpreted(module) => {
-                let failed = |error| Error::Failed(format!("the interpreter stopped: {error}"));
+            InProcess::Interpreted(module, imports) => {
+                let failed = interpreter_stopped;
                 let sites = |site| session.site(module, site);
                 let mut machine = Machine::new(module, &sites).map_err(failed)?;
+                if let Some(imports) = imports {
+                    let linked = machine.link(abort, |own| imports.load(&|it| own.get(it).copied()));
+                    linked?.map_err(failed)?;
+                }
                 if let Some(index) = test {
                     machine.set_global(TEST_INDEX, &index.to_le_bytes()).map_err(failed)?;
                 }
@@ -238,6 +276,9 @@ impl InProcess {
                         if session.settings.timings {
                             let Counts { allocations, frees, .. } = machine.counts();
                             report::say(&format!("heap: {allocations} allocations, {frees} frees"));
+                        }
+                        if imports.is_some() {
+                            machine.exit_through_c(status);
                         }
                         Ok(status)
                     }
@@ -267,6 +308,19 @@ impl InProcess {
             }
         }
     }
+}
+
+fn interpreter_stopped(error: tine_interp::Error) -> Error {
+    // SAFETY: null stands for every stream. What the program printed comes before the error.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    Error::Failed(format!("the interpreter stopped: {error}"))
+}
+
+fn abort(error: tine_interp::Error) -> ! {
+    let error = interpreter_stopped(error);
+    error.show();
+    // SAFETY: it only ends the process. C's handlers aren't run, since they may call back.
+    unsafe { libc::_exit(error.status()) }
 }
 
 /// The address of what Linux gives a new process: the count of arguments, the arguments and the

@@ -2,16 +2,24 @@
 //! the compiler's parts, which do no I/O of their own.
 
 mod boards;
+mod boundary;
+mod c;
 mod cache;
 mod codegen;
 pub mod commands;
 mod error;
+mod export;
+mod fuzz;
+mod gpu;
 mod guarantees;
+mod image;
 mod launch;
 mod library;
 mod link;
 mod output;
+mod portable;
 mod process;
+mod project;
 mod report;
 mod session;
 mod settings;
@@ -21,5 +29,6 @@ mod timings;
 mod tools;
 
 pub use error::{Error, Result};
+pub use project::entry_file;
 pub use session::Session;
 pub use settings::{BackendName, Settings, Tier};

@@ -1,10 +1,13 @@
 //! Target descriptions. A built-in target and a user's board are read from the same TOML format.
 
 mod builtin;
+mod devices;
+pub mod convention;
 mod file;
 mod support;
 
 pub use builtin::{builtin, host, list, names};
+pub use devices::{Interrupts, Timer};
 pub use file::{FORMAT, FileError};
 pub use support::ModuleSource;
 
@@ -71,6 +74,12 @@ pub struct Board {
     pub stack: u64,
     /// In order of address. One is named `ram`; if one is named `flash`, code goes there.
     pub memory: Vec<Region>,
+    pub interrupts: Interrupts,
+    pub timer: Option<Timer>,
+    /// The paths of C, assembly and object files to link in.
+    pub link_files: Vec<String>,
+    /// The folders that those files' `#include`s search.
+    pub include: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -131,12 +140,27 @@ impl Target {
         self.board.is_some()
     }
 
+    /// Whether the last feature with this name turns it on.
+    pub fn has_feature(&self, name: &str) -> bool {
+        let last = self.features.iter().rev().find(|feature| &feature[1..] == name);
+        last.is_some_and(|feature| feature.starts_with('+'))
+    }
+
+    /// Whether it is a Cortex-M with the smaller instruction set, such as an M0 or an M23.
+    pub fn is_baseline(&self) -> bool {
+        is_baseline(&self.triple)
+    }
+
     /// Whether this machine runs the target's programs with no emulator.
     pub fn is_host(&self) -> bool {
         self.os == Os::Linux
             && cfg!(target_os = "linux")
             && self.arch.name() == std::env::consts::ARCH
     }
+}
+
+fn is_baseline(triple: &str) -> bool {
+    ["thumbv6m", "thumbv8m.base"].iter().any(|profile| triple.starts_with(profile))
 }
 
 impl Board {
@@ -167,19 +191,21 @@ impl Runner {
     /// Stands for the path of an empty file. If the command names it, the program's exit status is
     /// the byte written there, and not the command's own status.
     pub const STATUS_FILE: &str = "{status-file}";
+    /// Stand for the paths of a board's image as raw bytes, and as Intel HEX.
+    pub const BINARY: &str = "{bin}";
+    pub const HEX: &str = "{hex}";
 
-    pub fn uses_status_file(&self) -> bool {
-        self.command.iter().any(|word| word.contains(Runner::STATUS_FILE))
+    pub fn uses(&self, placeholder: &str) -> bool {
+        self.command.iter().any(|word| word.contains(placeholder))
     }
 
-    /// The command, with its placeholders filled in. A path is never searched for placeholders.
-    pub fn words(&self, image: &str, status_file: &str) -> Vec<String> {
-        let fill = |word: &String| {
-            let parts = word.split(Runner::IMAGE);
-            let parts: Vec<_> =
-                parts.map(|part| part.replace(Runner::STATUS_FILE, status_file)).collect();
-            parts.join(image)
-        };
-        self.command.iter().map(fill).collect()
+    /// The command, with each placeholder's path filled in. A path is never searched for placeholders.
+    pub fn words(&self, paths: &[(&str, &str)]) -> Vec<String> {
+        fn fill(word: &str, paths: &[(&str, &str)]) -> String {
+            let Some(((placeholder, path), rest)) = paths.split_first() else { return word.into() };
+            let parts: Vec<_> = word.split(placeholder).map(|part| fill(part, rest)).collect();
+            parts.join(path)
+        }
+        self.command.iter().map(|word| fill(word, paths)).collect()
     }
 }

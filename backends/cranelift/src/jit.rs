@@ -13,13 +13,21 @@ pub struct Loaded {
     memory: MmapMut,
     /// Each one's offset into `memory`.
     symbols: FxHashMap<String, u64>,
+    /// Offsets too, each range with its protection.
+    regions: Vec<(u64, u64, i32)>,
 }
 
 impl Loaded {
     /// Whether this machine's relocations are known here.
     pub const AVAILABLE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"));
 
+    /// For pieces that need nothing else.
     pub fn link(pieces: &[Piece]) -> Result<Loaded, Error> {
+        Loaded::place(pieces)?.fill(pieces, &|_| None)
+    }
+
+    /// Gives each piece its address. None can run until [`Loaded::fill`] has put it there.
+    pub fn place(pieces: &[Piece]) -> Result<Loaded, Error> {
         let mut symbols = FxHashMap::default();
         let mut regions = vec![];
         let (mut end, mut align) = (0u64, PAGE);
@@ -36,25 +44,37 @@ impl Loaded {
             regions.push((start, end, protection));
         }
 
-        let mut memory = MmapMut::map_anon((end + align) as usize)
+        let memory = MmapMut::map_anon((end + align) as usize)
             .map_err(|error| Error::Internal(format!("no memory for the program: {error}")))?;
-        let base = (memory.as_ptr() as u64).next_multiple_of(align);
-        let skipped = base - memory.as_ptr() as u64;
+        let skipped = (memory.as_ptr() as u64).next_multiple_of(align) - memory.as_ptr() as u64;
+        symbols.values_mut().for_each(|offset| *offset += skipped);
+        let regions =
+            regions.into_iter().map(|(start, end, it)| (start + skipped, end + skipped, it));
+        Ok(Loaded { memory, symbols, regions: regions.collect() })
+    }
+
+    /// `imported` gives the addresses of what the pieces don't define.
+    pub fn fill(
+        mut self,
+        pieces: &[Piece],
+        imported: &dyn Fn(&str) -> Option<u64>,
+    ) -> Result<Loaded, Error> {
+        let base = self.memory.as_ptr() as u64;
         for piece in pieces {
-            let offset = symbols[&piece.name];
-            let bytes = &mut memory[(skipped + offset) as usize..][..piece.code.bytes.len()];
+            let offset = self.symbols[&piece.name];
+            let bytes = &mut self.memory[offset as usize..][..piece.code.bytes.len()];
             bytes.copy_from_slice(&piece.code.bytes);
             for relocation in &piece.code.relocations {
                 let target = match &relocation.target {
-                    RelocationTarget::Inside(inside) => offset + inside,
-                    RelocationTarget::Symbol(name) => *symbols
-                        .get(name)
+                    RelocationTarget::Inside(inside) => base + offset + inside,
+                    RelocationTarget::Symbol(name) => (self.symbols.get(name).map(|it| base + it))
+                        .or_else(|| imported(name))
                         .ok_or_else(|| Error::Internal(format!("`{name}` is undefined")))?,
                 };
-                relocate(bytes, base + offset, relocation, base + target)?;
+                relocate(bytes, base + offset, relocation, target)?;
             }
         }
-        for (start, end, protection) in regions {
+        for &(start, end, protection) in &self.regions {
             let address = (base + start) as *mut libc::c_void;
             // SAFETY: whole pages of our own mapping, which is never written through again.
             if unsafe { libc::mprotect(address, (end - start) as usize, protection) } != 0 {
@@ -62,8 +82,7 @@ impl Loaded {
                 return Err(Error::Internal(format!("can't protect the program's pages: {error}")));
             }
         }
-        symbols.values_mut().for_each(|offset| *offset += skipped);
-        Ok(Loaded { memory, symbols })
+        Ok(self)
     }
 
     pub fn address(&self, symbol: &str) -> Option<usize> {

@@ -10,7 +10,11 @@ pub const ENTRY: &str = "tine_start";
 /// Takes a Linux call's six arguments and then its number.
 pub(crate) const SYSTEM_CALL: &str = "tine_system_call";
 
-/// The stub that defines this symbol: `_start`, C's `main`, or the one for system calls.
+/// Followed by a count of words on the stack, after which comes the function to go on to. On x86-64
+/// a variadic function must be told how many vector registers may hold arguments.
+pub(crate) const VARIADIC_CALL: &str = "tine_variadic_call.";
+
+/// The stub that defines this symbol: `_start`, C's `main`, or one for system or variadic calls.
 pub fn named(symbol: &str, arch: Arch) -> Option<Piece> {
     let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
     let (bytes, enters): (Vec<u8>, bool) = match (symbol, arch) {
@@ -37,6 +41,13 @@ pub fn named(symbol: &str, arch: Arch) -> Option<Piece> {
         (SYSTEM_CALL, Arch::Aarch64) => (words(&[0xaa06_03e8, 0xd400_0001, 0xd65f_03c0]), false),
         // mv a7, a6; ecall; ret
         (SYSTEM_CALL, Arch::Riscv64) => (words(&[0x0008_0893, 0x0000_0073, 0x0000_8067]), false),
+
+        // mov eax, 8; jmp [rsp + 8 + 8 * words]
+        (_, Arch::X86_64) => {
+            let words: u32 = symbol.strip_prefix(VARIADIC_CALL)?.parse().ok()?;
+            let jump = [0xb8, 8, 0, 0, 0, 0xff, 0xa4, 0x24];
+            ([&jump[..], &(8 + 8 * words).to_le_bytes()].concat(), false)
+        }
         _ => return None,
     };
     let mut code = Code { bytes, relocations: vec![] };

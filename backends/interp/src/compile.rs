@@ -29,6 +29,7 @@ pub fn compile(module: &Module, body: &Body, memory: &mut Memory, symbols: &mut 
         compiler.define(param);
     }
     compiler.scratch = std::array::from_fn(|_| compiler.new_register());
+    compiler.code.scratch = compiler.scratch[0];
     compiler.place_locals();
     compiler.code.first_constant = compiler.next_register + registers_needed(&body.block);
     compiler.block(&body.block);
@@ -143,7 +144,7 @@ impl Compiler<'_> {
     /// Makes an earlier jump lead here.
     fn land(&mut self, jump: Target) {
         let here = self.here();
-        if let I::Jump(to) | I::JumpUnless(_, to) | I::Release(_, to) | I::NextThread(to) =
+        if let I::Jump(to) | I::JumpUnless(_, to) | I::Release(_, to) =
             &mut self.code.instructions[jump as usize]
         {
             *to = here;
@@ -310,21 +311,34 @@ impl Compiler<'_> {
                 I::Store { kind, value: self.registers[value], base, offset: 0 }
             }
             InstKind::Call { result, ref callee, ref args } => {
-                let args = self.list(args);
+                let list = self.list(args);
                 let result = result.map_or(first, |result| self.define(result));
-                match *callee {
-                    Callee::Direct(function) => I::Call { result, function, args },
-                    Callee::Indirect(code, ref signature) => {
-                        self.code.signatures.push((**signature).clone());
-                        let signature = self.code.signatures.len() as u32 - 1;
-                        I::CallIndirect { result, code: self.registers[code], signature, args }
+                let (code, signature) = match *callee {
+                    Callee::Indirect(code, ref signature) => (self.registers[code], &**signature),
+                    Callee::Direct(function) if self.module.functions[function].body.is_some() => {
+                        return Some(I::Call { result, function, args: list });
                     }
-                }
+                    Callee::Direct(function) => (
+                        self.constant(self.symbols.function(self.memory, function)),
+                        &self.module.functions[function].signature,
+                    ),
+                };
+                let mut signature = signature.clone();
+                let extra = args[signature.params.len()..].iter().map(|&it| self.body.values[it]);
+                signature.params.extend(extra.map(tine_ir::Param::plain));
+                self.code.signatures.push(signature);
+                let signature = self.code.signatures.len() as u32 - 1;
+                I::CallIndirect { result, code, signature, args: list }
             }
             InstKind::Check { ok, ref reason, at } => self.check(self.registers[ok], reason, at),
             InstKind::Trap { ref reason, at } => {
                 let never = self.constant(0);
                 self.check(never, reason, at)
+            }
+            InstKind::Barrier => I::Barrier,
+            InstKind::Combine { op, ref place, value } => {
+                let address = self.address(place, first);
+                I::Combine { op, kind: self.kind(value), address, value: self.registers[value] }
             }
             InstKind::Retain(cell) => I::Retain(self.registers[cell]),
             InstKind::Free { address, size, align } => {
@@ -427,11 +441,8 @@ impl Compiler<'_> {
 
     fn launch(&mut self, kernel: FuncId, threads: &[Value], args: &[Value]) {
         let (threads, args) = (self.list(threads), self.list(args));
-        self.emit(I::StartGrid { kernel, threads });
-        let next = self.emit(I::NextThread(0));
-        self.emit(I::Call { result: self.scratch[0], function: kernel, args });
-        self.emit(I::Jump(next));
-        self.land(next);
+        self.emit(I::StartGrid { kernel, threads, args });
+        self.emit(I::RunThreads { kernel, args });
     }
 
     /// `None` for a constant, which needs no code.
@@ -439,7 +450,7 @@ impl Compiler<'_> {
         let kind = self.kind(value);
         self.registers[value] = match *op {
             Op::Const(bits) => self.constant(kind.cut(bits)),
-            Op::Function(function) => self.constant(Symbols::function(self.memory, function)),
+            Op::Function(function) => self.constant(self.symbols.function(self.memory, function)),
             Op::Site(site) => {
                 let address = self.symbols.site(self.memory, site);
                 self.symbol(address)
@@ -527,6 +538,7 @@ impl Compiler<'_> {
                 I::Allocate { address: to, size: r(size), align: r(align) }
             }
             Op::StackPointer => I::Move(to, FRAME),
+            Op::GroupMemory(number) => I::GroupMemory(to, number),
             Op::Thread(which, axis) => I::Thread(to, which, axis),
             Op::Const(_)
             | Op::Site(_)

@@ -3,11 +3,12 @@
 use crate::arithmetic::{self, Kind};
 use crate::bytecode::{Code, Instruction as I, List, Register};
 use crate::engine::{Engine, Stop};
-use crate::grid::Grid;
+use crate::grid::{Grid, Paused, Turn};
 use crate::memory::Fault;
+use crate::races::Touch;
 use crate::system::{self, Answer};
 use std::ops::{Index, IndexMut};
-use tine_ir::{AtomicOp, BinaryOp, FuncId, Reason, Signature, Symbol};
+use tine_ir::{AtomicOp, BinaryOp, Combiner, FuncId, Reason, Signature, Symbol};
 
 // Slower instructions count as several steps, so that a limit on steps is one on time.
 const STEPS_FOR_A_CALL: i64 = 12;
@@ -36,6 +37,10 @@ impl IndexMut<Register> for Registers<'_> {
 enum Transfer {
     Call { function: FuncId, args: List, resume: (usize, Register) },
     Return(u64),
+    /// To a kernel's thread, and then back to the instruction with this index.
+    Thread { kernel: FuncId, args: List, turn: Box<Turn>, from: usize },
+    /// The thread is at a barrier, and goes on from this instruction.
+    Pause(usize),
 }
 
 #[cold]
@@ -50,8 +55,9 @@ fn error(text: &str) -> Stop {
 }
 
 impl Engine<'_> {
-    /// Runs until the only frame returns.
+    /// Runs until the last frame returns.
     pub fn execute(&mut self, registers: &mut Vec<u64>) -> Result<u64, Stop> {
+        let first = self.frames.len() - 1;
         loop {
             let depth = self.frames.len() - 1;
             let frame = &self.frames[depth];
@@ -67,13 +73,54 @@ impl Engine<'_> {
                     let constants = self.frames[depth + 1].code.constants.len();
                     self.steps_left -= STEPS_FOR_A_CALL + constants as i64 / 8;
                 }
+                Transfer::Thread { kernel, args, turn, from } => {
+                    self.frames[depth].resume = (from, code.scratch);
+                    let next = base + code.register_count();
+                    self.enter(kernel, registers, next, self.grid.group_memory.start)?;
+                    for (index, &arg) in code.list(args).iter().enumerate() {
+                        registers[next + 1 + index] = registers[base + arg as usize];
+                    }
+                    self.take_turn(*turn, &mut registers[next..])?;
+                }
+                Transfer::Pause(next_instruction) => {
+                    self.frames.pop();
+                    self.grid.pause(Paused {
+                        next_instruction,
+                        registers: registers[base..][..code.first_constant as usize].to_vec(),
+                        frame: self.memory.unchecked(stack_pointer, code.frame_bytes).to_vec(),
+                    });
+                }
                 Transfer::Return(value) => {
                     self.frames.pop();
-                    let Some(caller) = self.frames.last() else { return Ok(value) };
+                    let Some(caller) = self.frames[first..].last() else { return Ok(value) };
                     registers[caller.base + caller.resume.1 as usize] = value;
                 }
             }
         }
+    }
+
+    /// Readies the frame that has just been entered.
+    fn take_turn(&mut self, turn: Turn, registers: &mut [u64]) -> Result<(), Stop> {
+        let frame = self.frames.last_mut().expect("a thread has a frame");
+        match turn {
+            Turn::Start { opens_group: false } => {}
+            Turn::Start { opens_group: true } => {
+                let memory = &self.grid.group_memory;
+                self.memory.zero(memory.start, memory.end - memory.start)?;
+            }
+            Turn::Resume(thread) => {
+                frame.resume.0 = thread.next_instruction;
+                registers[..thread.registers.len()].copy_from_slice(&thread.registers);
+                let bytes = self.memory.unchecked(frame.stack_pointer, frame.code.frame_bytes);
+                bytes.copy_from_slice(&thread.frame);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, address: u64, bytes: u64, how: Touch) -> Result<(), Stop> {
+        self.grid.touch(address, bytes, how).map_err(Stop::Error)
     }
 
     #[inline(always)]
@@ -95,10 +142,14 @@ impl Engine<'_> {
             match *instruction {
                 I::Move(to, from) => r[to] = r[from],
                 I::Load { kind, to, base, offset } => {
-                    r[to] = self.memory.load(kind, r[base].wrapping_add(offset.into()))?;
+                    let address = r[base].wrapping_add(offset.into());
+                    self.touch(address, kind.bytes(), Touch::Read)?;
+                    r[to] = self.memory.load(kind, address)?;
                 }
                 I::Store { kind, value, base, offset } => {
-                    self.memory.store(kind, r[base].wrapping_add(offset.into()), r[value])?;
+                    let address = r[base].wrapping_add(offset.into());
+                    self.touch(address, kind.bytes(), Touch::Write)?;
+                    self.memory.store(kind, address, r[value])?;
                 }
                 I::Index { to, base, index, stride, limit } => {
                     if r[index] >= r[limit] {
@@ -174,6 +225,12 @@ impl Engine<'_> {
                 I::Call { result, function, args } => {
                     break Transfer::Call { function, args, resume: (pc, result) };
                 }
+                I::CallIndirect { result, code: address, signature, args }
+                    if self.is_in_c(r[address], &code.signatures[signature as usize]) =>
+                {
+                    let args = code.list(args).iter().map(|&arg| r[arg]).collect();
+                    r[result] = self.call_c(r[address], &code.signatures[signature as usize], args);
+                }
                 I::CallIndirect { result, code: address, signature, args } => {
                     let function =
                         self.function_at(r[address], &code.signatures[signature as usize])?;
@@ -185,11 +242,12 @@ impl Engine<'_> {
                         pc = not_last as usize;
                     }
                 }
-                I::NextThread(done) => {
-                    if !self.grid.advance() {
-                        pc = done as usize;
+                I::RunThreads { kernel, args } => {
+                    if let Some(turn) = self.grid.next_turn().map_err(Stop::Error)? {
+                        break Transfer::Thread { kernel, args, turn: turn.into(), from: pc - 1 };
                     }
                 }
+                I::Barrier => break Transfer::Pause(pc),
                 _ => steps_left -= self.run_seldom_used(code, instruction, Registers(r.0))?,
             }
         };
@@ -211,10 +269,13 @@ impl Engine<'_> {
                 if !may_overlap && (1..r[bytes]).contains(&r[to].abs_diff(r[from])) {
                     return Err(error("a copy between places that overlap"));
                 }
+                self.touch(r[from], r[bytes], Touch::Read)?;
+                self.touch(r[to], r[bytes], Touch::Write)?;
                 self.memory.copy(r[to], r[from], r[bytes])?;
                 return Ok(4 + steps_for(r[bytes]));
             }
             I::Zero { to, bytes } => {
+                self.touch(r[to], r[bytes], Touch::Write)?;
                 self.memory.zero(r[to], r[bytes])?;
                 return Ok(4 + steps_for(r[bytes]));
             }
@@ -258,12 +319,28 @@ impl Engine<'_> {
                     .map_err(Stop::Error)?;
                 return Ok(STEPS_FOR_A_CELL);
             }
-            I::StartGrid { kernel, threads } => {
-                let threads = code.list(threads).iter().map(|&count| r[count]);
-                let kernel = self.module.functions[kernel].attributes.kernel.as_ref();
-                let kernel = kernel.filter(|_| threads.clone().all(|count| count as i64 >= 0));
-                let kernel = kernel.ok_or_else(|| error("a launch of fewer than no threads"))?;
-                self.grid = Grid::new(threads, &kernel.group);
+            I::StartGrid { kernel, threads, args } => {
+                let [threads, args] = [threads, args]
+                    .map(|list| code.list(list).iter().map(|&it| r[it]).collect::<Vec<_>>());
+                if threads.iter().any(|&count| (count as i64) < 0) {
+                    return Err(error("a launch of fewer than no threads"));
+                }
+                let (module, top) = (self.module, self.frames[self.frames.len() - 1].stack_pointer);
+                self.grid = Grid::new(&module.types, &module.functions[kernel], &threads, &args, top);
+            }
+            I::GroupMemory(to, number) => {
+                r[to] = self.grid.array(number).ok_or_else(|| error("a kernel wasn't launched"))?;
+            }
+            I::Combine { op, kind, address, value } => {
+                self.touch(r[address], kind.bytes(), Touch::Combine(op))?;
+                let (old, value) = (self.memory.load(kind, r[address])?, r[value]);
+                let new = match op {
+                    Combiner::Add => old.wrapping_add(value),
+                    Combiner::Or => old | value,
+                    Combiner::Min => std::cmp::min_by_key(old, value, |&it| kind.integer(it)),
+                    Combiner::Max => std::cmp::max_by_key(old, value, |&it| kind.integer(it)),
+                };
+                self.memory.store(kind, r[address], new)?;
             }
             I::Thread(to, which, axis) => {
                 r[to] = self

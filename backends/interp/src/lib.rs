@@ -7,13 +7,16 @@ mod compile;
 mod constants;
 mod engine;
 mod execute;
+mod foreign;
 mod grid;
 mod heap;
 mod machine;
 mod memory;
+mod races;
 mod symbols;
 mod system;
 
 pub use constants::Constants;
+pub use foreign::Abort;
 pub use heap::Counts;
 pub use machine::{Error, Machine, Outcome, SiteRecord};

@@ -1,10 +1,11 @@
 //! Runs a host program, with this process's addresses and its system calls.
 
-use crate::Counts;
+use crate::{Abort, Counts, foreign};
 use crate::arithmetic::Kind;
 use crate::engine::{Engine, Host, Stop};
 use crate::memory::Sizes;
-use tine_ir::{Site, Verified};
+use rustc_hash::FxHashMap;
+use tine_ir::{Linkage, Site, Symbol, Verified};
 
 const SIZES: Sizes =
     Sizes { code: 16 << 20, constants: 1 << 30, statics: 2 << 30, stack: 128 << 20, heap: 2 << 30 };
@@ -58,6 +59,42 @@ impl<'a> Machine<'a> {
         Ok(Machine { engine: Engine::new(module, &SIZES, Some(host)).map_err(refusal)? })
     }
 
+    /// Joins the program to C. `load` is given the addresses of what the program exports, and gives
+    /// those of what it imports.
+    pub fn link<E>(
+        &mut self,
+        abort: Abort,
+        load: impl FnOnce(&FxHashMap<&str, u64>) -> Result<FxHashMap<String, u64>, E>,
+    ) -> Result<Result<(), Error>, E> {
+        let Engine { module, memory, symbols, .. } = &mut self.engine;
+        let (mut exports, mut unset) = (FxHashMap::default(), vec![]);
+        for (id, function) in &module.functions {
+            if function.body.is_some() && function.signature.c_convention {
+                let code = foreign::entry_point(id, &function.signature, &module.types, abort);
+                symbols.bind(Symbol::Function(id), code);
+                exports.insert(function.name.as_str(), code);
+            }
+        }
+        for (id, global) in module.globals.iter().filter(|it| it.1.linkage == Linkage::Exported) {
+            match symbols.place(module, memory, id, &mut unset) {
+                Ok(address) => exports.insert(global.name.as_str(), address),
+                Err(why) => return Ok(Err(refusal(why))),
+            };
+        }
+        let imports = load(&exports)?;
+        let functions = module.functions.iter().map(|(id, it)| (Symbol::Function(id), &it.name));
+        let globals = module.globals.iter().map(|(id, it)| (Symbol::Global(id), &it.name));
+        for (symbol, name) in functions.chain(globals) {
+            imports.get(name).into_iter().for_each(|&address| symbols.bind(symbol, address));
+        }
+        Ok(symbols.fill(module, memory, unset).map_err(refusal))
+    }
+
+    /// Ends this process with C's `exit`, whose handlers may be the program's.
+    pub fn exit_through_c(&mut self, status: i32) -> ! {
+        self.engine.exit_through_c(status)
+    }
+
     /// Replaces the first bytes of a global.
     pub fn set_global(&mut self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let Engine { module, memory, symbols, .. } = &mut self.engine;
@@ -87,45 +124,50 @@ impl<'a> Machine<'a> {
             .map(|(param, &arg)| Kind::of(param.ty, &module.types).cut(arg))
             .collect();
         match self.engine.run(function, &args, self.engine.memory.stack.end - TRAP_STACK) {
-            Ok(result) => self.check_leaks().map(|()| Outcome::Returned(result)),
-            Err(Stop::Exit(status)) => {
-                // The user's functions, if any are still running, own cells that they can't release.
-                let mut running =
-                    self.engine.frames.iter().map(|frame| &module.functions[frame.function]);
-                if running.all(|it| it.attributes.library && it.name != self.trap_name()) {
-                    self.check_leaks()?;
-                }
-                Ok(Outcome::Exited(status))
-            }
-            Err(stop) => match self.report_trap(stop) {
-                Stop::Exit(status) => Ok(Outcome::Exited(status)),
-                stop => Err(self.error(stop)),
-            },
+            Ok(result) => self.engine.check_leaks().map(|()| Outcome::Returned(result)),
+            Err(stop) => self.engine.conclude(stop).map(Outcome::Exited),
         }
     }
 
     pub fn counts(&self) -> Counts {
         self.engine.heap.counts
     }
+}
+
+impl Engine<'_> {
+    /// The status that a run which has stopped exits with.
+    pub fn conclude(&mut self, stop: Stop) -> Result<i32, Error> {
+        let Stop::Exit(status) = stop else {
+            return match self.report_trap(stop) {
+                Stop::Exit(status) => Ok(status),
+                stop => Err(self.error(stop)),
+            };
+        };
+        // The user's functions, if any are still running, own cells that they can't release.
+        let mut running = self.frames.iter().map(|frame| &self.module.functions[frame.function]);
+        if running.all(|it| it.attributes.library && it.name != self.trap_name()) {
+            self.check_leaks()?;
+        }
+        Ok(status)
+    }
 
     fn trap_name(&self) -> &str {
-        let module = self.engine.module;
+        let module = self.module;
         module.runtime.trap.map_or("", |trap| &module.functions[trap].name)
     }
 
     /// Hands a trap to the program's own runtime, and gives what that stops with.
     fn report_trap(&mut self, stop: Stop) -> Stop {
-        let engine = &mut self.engine;
         let (Stop::Trap { reason, detail, site }, Some(report)) =
-            (&stop, engine.module.runtime.trap)
+            (&stop, self.module.runtime.trap)
         else {
             return stop;
         };
         let mut run = || {
-            let kind = engine.constant_text(reason.text().0)?;
-            let detail = detail.map_or_else(|| engine.constant_text(reason.text().1), Ok)?;
-            engine.resolve_site(*site)?;
-            engine.run(report, &[&kind[..], &detail, &[*site]].concat(), engine.memory.stack.end)
+            let kind = self.constant_text(reason.text().0)?;
+            let detail = detail.map_or_else(|| self.constant_text(reason.text().1), Ok)?;
+            self.resolve_site(*site)?;
+            self.run(report, &[&kind[..], &detail, &[*site]].concat(), self.memory.stack.end)
         };
         run().err().unwrap_or_else(|| Stop::Error("the runtime came back from a trap".into()))
     }
@@ -133,18 +175,18 @@ impl<'a> Machine<'a> {
     fn error(&self, stop: Stop) -> Error {
         let why = match stop {
             Stop::Trap { reason, detail, site } => {
-                let text = self.engine.trap_text(&reason, detail);
-                return Error::Trapped(text, self.engine.symbols.site_at(site));
+                let text = self.trap_text(&reason, detail);
+                return Error::Trapped(text, self.symbols.site_at(site));
             }
             Stop::Error(why) => why,
             Stop::Exit(_) | Stop::OutOfSteps => "the program ended early".into(),
         };
-        let functions = self.engine.call_stack().take(CALLERS_SHOWN).map(String::from).collect();
+        let functions = self.call_stack().take(CALLERS_SHOWN).map(String::from).collect();
         Error::Stopped { why, functions }
     }
 
     fn check_leaks(&mut self) -> Result<(), Error> {
-        let Engine { module, memory, heap, symbols, .. } = &mut self.engine;
+        let Engine { module, memory, heap, symbols, .. } = self;
         let statics = memory.statics.start..memory.statics.start + symbols.statics_used;
         let leaked = heap.unreachable(memory, statics);
         let Some(first) = leaked.first() else { return Ok(()) };

@@ -12,6 +12,9 @@ const SITE_RECORD_BYTES: u64 = 16;
 pub struct Symbols {
     constants_used: u64,
     pub statics_used: u64,
+    /// The functions that have machine code: C's own, and those that C can call.
+    native: FxHashMap<FuncId, u64>,
+    native_at: FxHashMap<u64, FuncId>,
     globals: FxHashMap<GlobalId, u64>,
     global_at: FxHashMap<u64, GlobalId>,
     sites: FxHashMap<Site, u64>,
@@ -19,8 +22,19 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn function(memory: &Memory, function: FuncId) -> u64 {
-        memory.code.start + function.index() as u64
+    pub fn function(&self, memory: &Memory, function: FuncId) -> u64 {
+        self.native.get(&function).copied().unwrap_or(memory.code.start + function.index() as u64)
+    }
+
+    /// Gives a symbol an address outside the interpreter's memory.
+    pub fn bind(&mut self, symbol: Symbol, address: u64) {
+        match symbol {
+            Symbol::Function(id) => {
+                self.native.insert(id, address);
+                self.native_at.entry(address).or_insert(id);
+            }
+            Symbol::Global(id) => _ = self.globals.insert(id, address),
+        }
     }
 
     pub fn symbol_at(
@@ -33,6 +47,7 @@ impl Symbols {
             Some(index) if index < function_count as u64 => {
                 Some(Symbol::Function(FuncId::new(index as usize)))
             }
+            _ if let Some(&id) = self.native_at.get(&address) => Some(Symbol::Function(id)),
             _ => self.global_at.get(&address).copied().map(Symbol::Global),
         }
     }
@@ -46,6 +61,16 @@ impl Symbols {
     ) -> Result<u64, String> {
         let mut unset = vec![];
         let address = self.place(module, memory, id, &mut unset)?;
+        self.fill(module, memory, unset).map(|()| address)
+    }
+
+    /// Writes the first values of globals that have just been placed.
+    pub fn fill(
+        &mut self,
+        module: &Module,
+        memory: &mut Memory,
+        mut unset: Vec<GlobalId>,
+    ) -> Result<(), String> {
         while let Some(id) = unset.pop() {
             let global = &module.globals[id];
             let Some(value) = &global.value else { continue };
@@ -56,7 +81,7 @@ impl Symbols {
             memory.unchecked(at, image.bytes.len() as u64).copy_from_slice(&image.bytes);
             for (offset, symbol) in image.addresses {
                 let target = match symbol {
-                    Symbol::Function(function) => Symbols::function(memory, function),
+                    Symbol::Function(function) => self.function(memory, function),
                     Symbol::Global(other) => self.place(module, memory, other, &mut unset)?,
                 };
                 let width = module.types.pointer_bytes();
@@ -64,10 +89,10 @@ impl Symbols {
                 memory.unchecked(at + offset, width).copy_from_slice(bytes);
             }
         }
-        Ok(address)
+        Ok(())
     }
 
-    fn place(
+    pub fn place(
         &mut self,
         module: &Module,
         memory: &Memory,

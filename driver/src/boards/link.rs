@@ -2,13 +2,19 @@
 
 use super::write_scratch;
 use crate::{Error, Result, process, tools};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use tine_targets::Target;
 
 const IMAGE: &str = "image.elf";
 
 /// Gives the ELF image. lld sees only relative names, so no temporary path ends up in it.
-pub fn link(target: &Target, objects: &[Vec<u8>]) -> Result<Vec<u8>> {
+/// `report` may have a better error for symbols that nothing defines.
+pub fn link(
+    target: &Target,
+    objects: &[Vec<u8>],
+    report: &dyn Fn(&BTreeSet<&str>) -> Option<Error>,
+) -> Result<Vec<u8>> {
     let lld = tools::lld()?;
     let scratch = tools::scratch_folder()?;
     let scripts = target.linker_scripts();
@@ -35,29 +41,35 @@ pub fn link(target: &Target, objects: &[Vec<u8>]) -> Result<Vec<u8>> {
     }
     let output = command.output().map_err(failed)?;
     if !output.status.success() {
-        return Err(Error::Failed(explain(target, &String::from_utf8_lossy(&output.stderr))));
+        let said = String::from_utf8_lossy(&output.stderr);
+        let reported = report(&undefined(&said));
+        return Err(reported.unwrap_or_else(|| Error::Failed(explain(target, objects, &said))));
     }
     std::fs::read(scratch.path().join(IMAGE)).map_err(failed)
 }
 
-fn explain(target: &Target, errors: &str) -> String {
+fn undefined(errors: &str) -> BTreeSet<&str> {
+    let complaints = errors.lines().filter_map(|line| line.split_once("error: undefined "));
+    complaints.filter_map(|(_, rest)| Some(rest.split_once("symbol: ")?.1)).collect()
+}
+
+fn explain(target: &Target, objects: &[Vec<u8>], errors: &str) -> String {
     let name = &target.name;
     let mut regions = target.board.iter().flat_map(|board| &board.memory);
     if let Some(full) =
         regions.find(|region| errors.contains(&format!("will not fit in region '{}'", region.name)))
     {
         let stacks = if full.name == "ram" { ", stacks included," } else { "" };
+        let board = target.board.as_ref().expect("only a board has regions");
+        let largest = crate::image::largest_items(objects, board, &full.name);
         return format!(
-            "the program{stacks} doesn't fit in `{}`, which has {} bytes on {name}",
+            "the program{stacks} doesn't fit in `{}`, which has {} bytes on {name}\n\
+             Its largest items there are:{largest}",
             full.name, full.size
         );
     }
-    let undefined = errors.lines().filter_map(|line| {
-        let (_, rest) = line.split_once("error: undefined ")?;
-        Some(format!("`{}`", rest.split_once("symbol: ")?.1))
-    });
-    match undefined.collect::<Vec<_>>().join(", ") {
+    match Vec::from_iter(undefined(errors)).join("`, `") {
         missing if missing.is_empty() => format!("can't link for {name}:\n{}", errors.trim_end()),
-        missing => format!("nothing defines {missing} on {name}, which has no C library"),
+        missing => format!("nothing defines `{missing}` on {name}, which has no C library"),
     }
 }

@@ -1,16 +1,23 @@
 //! One function for each of `tine`'s commands.
 
+mod bind;
 mod build;
 mod check;
 mod explain;
 mod fix;
+mod size;
+mod svd;
 mod test;
 
-pub use crate::export::export_c;
+pub use crate::export::{LibraryForm, export_c};
+pub use crate::fuzz::{FuzzOptions, fuzz};
 pub use crate::gpu::{GpuForm, gpu};
+pub use bind::bind;
 pub use build::{Form, build};
 pub use check::{check, check_std};
 pub use explain::explain;
+pub use size::size;
+pub use svd::svd;
 pub use test::test;
 
 use crate::{Error, Result, Session, Settings, cache, output};

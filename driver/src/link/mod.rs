@@ -1,4 +1,4 @@
-//! Links programs for Linux: with wild, in this process, or with the C compiler if they call C.
+//! Links programs for Linux that call no C, and merges objects.
 
 mod wild;
 
@@ -6,54 +6,8 @@ pub use wild::executable;
 
 use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tine_ir::{Linkage, Module, Site};
-use tine_targets::Target;
-
-/// The platform's last function. With C in the program, C's `exit` takes its place, so that C's
-/// own buffers are flushed.
-const LEAVE: &str = "tine_leave";
-
-/// If a module uses anything from C, makes it fit to be linked with C, and gives the libraries
-/// that it names.
-pub fn adapt_to_c(module: &mut Module) -> Option<BTreeSet<String>> {
-    let functions = module.functions.values().map(|function| &function.linkage);
-    let linkages = functions.chain(module.globals.values().map(|global| &global.linkage));
-    let imports: Vec<_> = linkages
-        .filter_map(|linkage| {
-            if let Linkage::Imported { library } = linkage { Some(library.clone()) } else { None }
-        })
-        .collect();
-    if imports.is_empty() {
-        return None;
-    }
-    if let (Some(leave), None) = (module.function_named(LEAVE), module.function_named("exit")) {
-        let function = &mut module.functions[leave];
-        (function.name, function.body) = ("exit".into(), None);
-        (function.linkage, function.site) = (Linkage::Imported { library: None }, Site::NONE);
-    }
-    Some(imports.into_iter().flatten().collect())
-}
-
-/// Only for this machine.
-pub fn executable_with_c(
-    target: &Target,
-    objects: &[Vec<u8>],
-    libraries: &BTreeSet<String>,
-) -> Result<Vec<u8>> {
-    let mut build = cc::Build::new();
-    build.target(&target.triple).host(&target.triple).opt_level(0).debug(false);
-    let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler();
-    let compiler = compiler.map_err(|_| tools::missing("cc", "gcc"))?;
-    let compiler = tools::find(&[&compiler.path().to_string_lossy()], "gcc")?;
-    in_scratch_folder(objects, |inputs, output| {
-        let mut command = process::command(compiler);
-        command.args(["-no-pie", "-Wl,--gc-sections", "-o"]).arg(output).args(inputs);
-        run_linker(command.args(libraries.iter().map(|name| format!("-l{name}"))))
-    })
-}
 
 /// One relocatable object with all that these have.
 pub fn merge(mut objects: Vec<Vec<u8>>) -> Result<Vec<u8>> {
@@ -75,7 +29,7 @@ fn run_linker(command: &mut Command) -> Result<()> {
 }
 
 /// Gives what `link` writes to its second argument.
-fn in_scratch_folder(
+pub fn in_scratch_folder(
     objects: &[Vec<u8>],
     link: impl FnOnce(&[PathBuf], &Path) -> Result<()>,
 ) -> Result<Vec<u8>> {

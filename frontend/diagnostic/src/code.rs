@@ -101,7 +101,12 @@ codes! {
     StaticCellCopied = "E0509",
 
     // E06xx: kernels and hardware
+    NeedsBoard = "E0601",
+    BadHandler = "E0602",
+    BadBoardModule = "E0603",
     ThreadsMayRace = "E0650",
+    BarrierMayBeMissed = "E0651",
+    AtomicsMixed = "E0652",
 
     // E07xx: after instantiation
     NotBuiltYet = "E0700",
@@ -121,8 +126,13 @@ codes! {
     // E08xx: targets, exports and linking
     BadTargetFile = "E0801",
     BadAssembly = "E0802",
+    StackTooSmall = "E0830",
     NotExpressibleInC = "E0850",
     CNameClash = "E0851",
+    NotForC = "E0860",
+    MissingSymbol = "E0861",
+    MissingLibrary = "E0862",
+    BadProjectFile = "E0863",
     NotForCranelift = "E0820",
 
     // W0xxx: warnings

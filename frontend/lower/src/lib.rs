@@ -7,6 +7,7 @@ pub mod c_form;
 mod constant;
 mod function;
 mod lowerer;
+mod recursion;
 mod repr;
 mod usage;
 

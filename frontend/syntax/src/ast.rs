@@ -249,6 +249,8 @@ pub struct Static {
     pub ty: Type,
     /// `None` exactly when it is `extern`.
     pub value: Option<Expr>,
+    /// `from "library"`.
+    pub library: Option<Text>,
     /// `as "symbol"`.
     pub symbol: Option<Text>,
 }

@@ -1,5 +1,6 @@
-//! One function, from structured IR to Cranelift's graph. This file has the control flow and calls.
+//! One function, from structured IR to Cranelift's graph. This file has the control flow.
 
+mod calls;
 mod memory;
 mod ops;
 
@@ -13,9 +14,9 @@ use memory::Home;
 use rustc_hash::FxHashMap;
 use tine_backend::{Error, Request};
 use tine_ir::{
-    Block, Body, Callee, Function, InstKind, Label, Linkage, Local, Module, Signature, Site, Type,
-    Value,
+    Block, Body, Function, InstKind, Label, Linkage, Local, Module, Site, Type, Value,
 };
+use tine_targets::Arch;
 
 /// Cranelift has no 32-bit target.
 const WORD: clif::Type = types::I64;
@@ -94,9 +95,7 @@ impl Translator<'_> {
         let entry = self.out.create_block();
         self.out.append_block_params_for_function_params(entry);
         self.enter(entry);
-        for (&param, &value) in self.body.params.iter().zip(self.out.block_params(entry)) {
-            self.values[param] = Some(value);
-        }
+        self.receive(entry);
         self.house_locals()?;
         self.block(&self.body.block)
     }
@@ -187,12 +186,7 @@ impl Translator<'_> {
                 }
             }
             InstKind::Fence => _ = self.out.ins().fence(),
-            InstKind::Call { result, callee, args } => {
-                let call = self.call(callee, args)?;
-                if let Some(result) = result {
-                    self.values[*result] = Some(self.out.inst_results(call)[0]);
-                }
-            }
+            InstKind::Call { result, callee, args } => self.call(*result, callee, args),
             InstKind::Asm(_) => return Err(self.unsupported("inline assembly")),
             InstKind::If { condition, then, otherwise } => {
                 let after = self.out.create_block();
@@ -236,12 +230,11 @@ impl Translator<'_> {
                 let after = self.exits[*label].expect("an exit is inside its scope");
                 self.out.ins().jump(after, &[]);
             }
-            InstKind::Return(value) => {
-                let value = value.map(|value| self.value(value));
-                self.out.ins().return_(value.as_slice());
-            }
+            InstKind::Return(value) => self.give_back(*value),
             InstKind::Unreachable => _ = self.out.ins().trap(TrapCode::unwrap_user(1)),
             InstKind::Launch { .. }
+            | InstKind::Barrier
+            | InstKind::Combine { .. }
             | InstKind::Check { .. }
             | InstKind::Trap { .. }
             | InstKind::Retain(_)
@@ -286,48 +279,6 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn signature(&self, signature: &Signature) -> clif::Signature {
-        let riscv = self.request.target.arch == tine_targets::Arch::Riscv64;
-        let passed = |ty: Type| {
-            let param = AbiParam::new(machine_type(ty));
-            let extended = ty == Type::BOOL || signature.c_convention;
-            match ty {
-                // RISC-V's C convention extends even an unsigned 32-bit integer by its top bit.
-                Type::I32 | Type::U32 if extended && riscv => param.sext(),
-                Type::I8 | Type::I16 if extended => param.sext(),
-                Type::BOOL | Type::U8 | Type::U16 if extended => param.uext(),
-                _ => param,
-            }
-        };
-        clif::Signature {
-            params: signature.params.iter().map(|param| passed(param.ty)).collect(),
-            returns: signature.result.into_iter().map(passed).collect(),
-            call_conv: self.out.func.signature.call_conv,
-        }
-    }
-
-    fn call(&mut self, callee: &Callee, args: &[Value]) -> Result<clif::Inst, Error> {
-        let args: Vec<_> = args.iter().map(|&arg| self.value(arg)).collect();
-        let signature = match callee {
-            Callee::Direct(id) => &self.module.functions[*id].signature,
-            Callee::Indirect(_, signature) => signature,
-        };
-        if signature.fixed_params.is_some() {
-            return Err(self.unsupported("a call of a variadic function"));
-        }
-        Ok(match callee {
-            Callee::Direct(id) => {
-                let callee = self.callee(&self.module.functions[*id]);
-                self.out.ins().call(callee, &args)
-            }
-            Callee::Indirect(code, _) => {
-                let signature = self.out.import_signature(self.signature(signature));
-                let code = self.value(*code);
-                self.out.ins().call_indirect(signature, code, &args)
-            }
-        })
-    }
-
     /// Calls a routine that the driver supplies, whose parameters and result are words.
     fn call_routine(&mut self, name: &str, args: &[clif::Value]) -> clif::Value {
         let mut signature = clif::Signature::new(self.out.func.signature.call_conv);
@@ -350,7 +301,12 @@ impl Translator<'_> {
 
     /// Whether the linker puts such a symbol within reach of a relative address.
     fn is_near(&self, linkage: &Linkage) -> bool {
-        !self.request.pic || *linkage == Linkage::Internal
+        match linkage {
+            Linkage::Internal => true,
+            // In this process, a library may lie anywhere.
+            Linkage::Imported { .. } if self.request.target.arch == Arch::X86_64 => false,
+            _ => !self.request.pic,
+        }
     }
 
     fn import(&mut self, name: &str, signature: clif::Signature, colocated: bool) -> clif::FuncRef {

@@ -50,7 +50,10 @@ impl Context<'_> {
             Some(symbol.as_ref().map_or(program.name(self.def), |it| &it.value).to_owned())
         };
         match item {
-            Item::Static(decl) if decl.value.is_none() => all.symbol = own_name(&decl.symbol),
+            Item::Static(decl) if decl.value.is_none() => {
+                all.symbol = own_name(&decl.symbol);
+                all.library = decl.library.as_ref().map(|it| it.value.clone());
+            }
             Item::Function(function) if function.kind == ast::FunctionKind::Extern => {
                 all.symbol = own_name(&function.symbol);
                 all.library = function.library.as_ref().map(|it| it.value.clone());

@@ -17,6 +17,8 @@ use tine_ir::{
     Root, Symbol, Type,
 };
 
+const MAY_RECURSE: &str = "tine.may_recurse";
+
 #[derive(Default)]
 pub struct Constants {
     by_definition: FxHashMap<(DefId, Vec<Ty>), GlobalId>,
@@ -102,6 +104,12 @@ impl Lowerer<'_> {
         })
     }
 
+    /// A `Bool` that gets its value with the constants.
+    pub fn may_recurse(&mut self) -> GlobalId {
+        let known = self.constants.by_name.get(MAY_RECURSE).copied();
+        known.unwrap_or_else(|| self.add_global(read_only(MAY_RECURSE.into(), Type::BOOL, 1, None)))
+    }
+
     /// The global of a `const` or a `static`. Its value is computed once every function is written.
     pub fn global(&mut self, def: DefId, args: &[Ty]) -> GlobalId {
         if let Some(&id) = self.constants.by_definition.get(&(def, args.to_vec())) {
@@ -155,6 +163,10 @@ impl Lowerer<'_> {
         let mut progress = FxHashMap::default();
         for id in self.constants.computed.keys().copied().collect::<Vec<_>>() {
             self.evaluate(id, evaluator, &mut progress);
+        }
+        if let Some(&id) = self.constants.by_name.get(MAY_RECURSE) {
+            let answer = crate::recursion::is_possible(&self.module);
+            self.module.globals[id].value = Some(Constant::Scalar(answer.into()));
         }
         self.inline_scalars();
     }

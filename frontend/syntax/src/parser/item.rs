@@ -302,11 +302,16 @@ impl Parser<'_, '_> {
         let is_extern = self.eat(Kind::Extern);
         match self.typed_name("static ticks: Atomic[U32] = Atomic.new(0)") {
             Ok((name, ty)) => {
-                let renamed = is_extern && self.continues_with_word("as") && self.eat(Kind::Name);
-                let symbol = renamed.then(|| self.plain_text("a symbol's name"));
+                let mut clause = |word, what| {
+                    let is_there = is_extern && self.continues_with_word(word);
+                    (is_there && self.eat(Kind::Name)).then(|| self.plain_text(what))
+                };
+                let library = clause("from", "a library's name");
+                let symbol = clause("as", "a symbol's name");
+                let library = library.or_else(|| clause("from", "a library's name"));
                 self.end_signature();
                 let value = (!is_extern).then(|| self.initial_value());
-                Item::Static(Box::new(Static { name, ty, value, symbol }))
+                Item::Static(Box::new(Static { name, ty, value, library, symbol }))
             }
             Err(broken) => broken,
         }

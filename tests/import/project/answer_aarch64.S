@@ -1,0 +1,5 @@
+.globl answer
+.type answer, %function
+answer:
+  mov w0, 14 * FACTOR
+  ret

@@ -1,0 +1,6 @@
+typedef int (*step)(int);
+
+typedef struct {
+  char tag;
+  step first, second;
+} steps;
