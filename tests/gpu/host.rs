@@ -1,6 +1,6 @@
 //! A host program that knows nothing of Tine but the JSON that `tine gpu` writes.
 
-use crate::vulkan::{Device, Dispatch};
+use crate::device::Device;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -40,27 +40,41 @@ pub fn number(value: &Value) -> usize {
     value.as_u64().unwrap_or_else(|| panic!("{value} is no number")) as usize
 }
 
-fn texts(value: &Value) -> Vec<&str> {
+pub fn texts(value: &Value) -> Vec<&str> {
     value.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect()
 }
 
+/// Which entry points a launch dispatches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// `prepare`, and then `quick` or `run` as that decides.
+    Fastest,
+    /// `prepare`, and then `run`.
+    Plain,
+    /// Only `quick`, so nothing happens if `prepare` falls back.
+    OnlyQuick,
+    /// One group of `run`, with no `prepare`.
+    Unprepared,
+}
+
+/// A shader's entry point, and where its group counts come from.
+pub enum Dispatch<'a> {
+    OneGroup(&'a str),
+    Indirect { entry: &'a str, binding: usize, offset: u64 },
+}
+
+/// Each test program has a `Device` of its own, for one form of the kernels.
 pub struct Host {
     pub description: Value,
-    spirv: Vec<u8>,
     device: Device,
+    _emitted: Emitted,
 }
 
 impl Host {
     pub fn load(file: &str) -> Host {
-        let Emitted { path, description, _folder } = emit(file, &["--emit", "spirv"]);
-        let target = &description["target"];
-        let environment = format!("vulkan{}", target["vulkan"].as_str().unwrap());
-        succeed(
-            Command::new("spirv-val").args(["--target-env", &environment]).arg(&path),
-            "`spirv-tools`",
-        );
-        let device = Device::open(&texts(&target["features"]), &texts(&target["properties"]));
-        Host { spirv: std::fs::read(path).unwrap(), description, device }
+        let emitted = emit(file, &["--emit", Device::FORM]);
+        let (description, device) = (emitted.description.clone(), Device::load(&emitted));
+        Host { description, device, _emitted: emitted }
     }
 
     pub fn kernel(&self, name: &str) -> &Value {
@@ -74,15 +88,16 @@ impl Host {
 
     /// Takes each parameter's bytes, and gives those of the last after the launch, or what went wrong.
     pub fn launch(&self, name: &str, arguments: &[Vec<u8>]) -> Result<Vec<u8>, String> {
-        self.launch_with(name, arguments, true)
+        Ok(self.launch_with(name, arguments, Route::Fastest)?.pop().unwrap())
     }
 
+    /// Gives the bytes of every slice.
     pub fn launch_with(
         &self,
         name: &str,
         arguments: &[Vec<u8>],
-        prepares: bool,
-    ) -> Result<Vec<u8>, String> {
+        route: Route,
+    ) -> Result<Vec<Vec<u8>>, String> {
         let (kernel, launch) = (self.kernel(name), &self.description["launch"]);
         let parameters = kernel["parameters"].as_array().unwrap();
         assert_eq!(parameters.len(), arguments.len());
@@ -106,18 +121,26 @@ impl Host {
 
         let (prepare, entry) =
             (kernel["prepare"].as_str().unwrap(), kernel["run"].as_str().unwrap());
-        let offset = number(&launch["dispatch_offset"]) as u64;
-        let dispatches = match prepares {
-            true => {
-                vec![Dispatch::OneGroup(prepare), Dispatch::Indirect { entry, binding, offset }]
-            }
-            false => vec![Dispatch::OneGroup(entry)],
+        let indirect = |entry, key: &str| Dispatch::Indirect {
+            entry,
+            binding,
+            offset: number(&launch[key]) as u64,
         };
-        self.device.run(&self.spirv, &dispatches, &mut buffers);
-        if prepares {
+        let mut dispatches = vec![Dispatch::OneGroup(prepare)];
+        match (route, kernel["quick"].as_str()) {
+            (Route::Unprepared, _) => dispatches = vec![Dispatch::OneGroup(entry)],
+            (Route::OnlyQuick, quick) => dispatches.push(indirect(quick.unwrap(), "quick_offset")),
+            (Route::Plain, _) | (_, None) => dispatches.push(indirect(entry, "dispatch_offset")),
+            (Route::Fastest, Some(quick)) => {
+                dispatches
+                    .extend([indirect(quick, "quick_offset"), indirect(entry, "fallback_offset")]);
+            }
+        }
+        self.device.run(&dispatches, &mut buffers);
+        if route != Route::Unprepared {
             self.verdict(&buffers[binding])?;
         }
-        Ok(buffers.pop().unwrap())
+        Ok(buffers.split_off(2))
     }
 
     fn verdict(&self, report: &[u8]) -> Result<(), String> {

@@ -86,6 +86,16 @@ macro_rules! check_floats {
             };
             cases.push([(); 3].map(|()| <$ty>::from_bits(shape(words.next().unwrap()))));
         }
+        // Products on either side of the least normal number, with short significands that tie.
+        for index in 0..3000 {
+            let [a, b, c] = [(); 3].map(|()| words.next().unwrap());
+            let a = <$ty>::from_bits(a >> (3 + index % 29));
+            let b =
+                ((b % 4096) as $ty - 2048.0) / 1024.0 * (least / a).max(0.01).min(<$ty>::MAX / 4.0);
+            let b =
+                <$ty>::from_bits(b.to_bits() >> (c % 32) << (c % 32)) / (1 << (c >> 8) % 26) as $ty;
+            cases.push(if index % 2 == 0 { [a, b, -a] } else { [b, -a, least] });
+        }
         let out = $host
             .launch($kernel, &[bytes(cases.concat()), zeros::<[$ty; 14]>(cases.len())])
             .unwrap();

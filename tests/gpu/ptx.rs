@@ -47,6 +47,27 @@ fn kernels_assemble() {
 }
 
 #[test]
+fn groups_use_shared_memory_barriers_and_atomics() {
+    for architecture in ["sm_75", "sm_90"] {
+        let text =
+            assembled("tests/gpu/kernels/groups.tine", &["--arch", architecture], architecture);
+        for instruction in [".shared .align", "ld.shared.", "bar.sync", "atom.shared.min.s32"] {
+            assert!(text.contains(instruction), "no {instruction} for {architecture}");
+        }
+    }
+    let text = assembled("tests/gpu/kernels/atomics.tine", &[], "sm_75");
+    assert!([".min.s64", ".max.u32", ".add.u32", ".or.b64"].iter().all(|it| text.contains(it)));
+    for name in ["saxpy", "reduce", "matmul", "histogram", "scan", "blur"] {
+        assembled(&format!("examples/gpu/{name}.tine"), &["--arch", "sm_90"], "sm_90");
+    }
+}
+
+#[test]
+fn the_behaviour_suite_assembles() {
+    crate::behaviour::each_case(|case| _ = assembled(case.kernel, &[], "sm_75"));
+}
+
+#[test]
 fn exact_code_has_no_fused_or_approximate_instruction() {
     let text = assembled("tests/gpu/kernels/floats.tine", &[], "sm_75");
     for (kernel, ty) in [("on_f32_run", "f32"), ("on_f64_run", "f64")] {

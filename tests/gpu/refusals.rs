@@ -20,6 +20,16 @@ fn each_limit_is_an_error() {
         (kernel("const T: [U8; 70000] = [1; 70000]", "T[gid].to_int"), "a constant of 65500"),
         (kernel("", &format!("{nested} 0")), "nested over"),
         (kernel("fn f(why: Str) -> Int = panic(why)", "f(\"no\")"), "isn't a literal"),
+        (
+            "kernel fn k(out: &mut [U8]) @grid(8, 8) = out.atomic_add(0, 1)\n".into(),
+            "an atomic of under 32 bits",
+        ),
+        (
+            "kernel fn k(out: &mut [Int]) @grid(8, 8)\n= do\n  var all = shared[Int](7000)\n  \
+             barrier()\n  out[gid] := all[lid]\n"
+                .into(),
+            "48 KiB of group memory",
+        ),
         ("fn f() -> Int = 1\n".into(), "has no `kernel fn`"),
     ];
     let folder = tempfile::tempdir().unwrap();

@@ -1,7 +1,7 @@
 //! Traps come back from Vulkan with the CPU's line, and the earliest thread's wins.
 
 use crate::data::{bytes, values, zeros};
-use crate::host::Host;
+use crate::host::{Host, Route};
 use std::process::Command;
 
 const FILE: &str = "tests/gpu/kernels/traps.tine";
@@ -75,7 +75,7 @@ fn a_host_cannot_get_past_the_contracts() {
     let broken = "trap: contract violated: hows.len == out.len at traps.tine:21:7";
     assert_eq!(host.launch("each", &unequal).unwrap_err(), broken);
     assert_eq!(host.launch("each", &[vec![0], vec![]]).unwrap_err(), broken);
-    assert_eq!(host.launch_with("each", &unequal, false).unwrap(), zeros::<i64>(2));
+    assert_eq!(host.launch_with("each", &unequal, Route::Unprepared).unwrap()[1], zeros::<i64>(2));
 
     let configure = |mode: u8, on: u8, level: i16, count: i64| {
         let setting = [vec![mode, on], bytes([level])].concat();

@@ -1,5 +1,6 @@
 //! Just enough Vulkan to run compute shaders on Mesa's CPU driver, under the validation layers.
 
+use crate::host::Dispatch;
 use ash::vk;
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Mutex;
@@ -14,12 +15,6 @@ pub struct Device {
     device: ash::Device,
     family: u32,
     memory_type: u32,
-}
-
-/// A shader's entry point, and where its group counts come from.
-pub enum Dispatch<'a> {
-    OneGroup(&'a str),
-    Indirect { entry: &'a str, binding: usize, offset: u64 },
 }
 
 unsafe extern "system" fn complain(
@@ -106,7 +101,9 @@ impl Device {
             let mut from_1_1 = vk::PhysicalDeviceVulkan11Features::default()
                 .storage_buffer16_bit_access(wants("storageBuffer16BitAccess"));
             let mut from_1_2 = vk::PhysicalDeviceVulkan12Features::default()
-                .storage_buffer8_bit_access(wants("storageBuffer8BitAccess"));
+                .storage_buffer8_bit_access(wants("storageBuffer8BitAccess"))
+                .shader_buffer_int64_atomics(wants("shaderBufferInt64Atomics"))
+                .shader_shared_int64_atomics(wants("shaderSharedInt64Atomics"));
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_features(&core)

@@ -1,7 +1,9 @@
 //! The register code that a function is compiled to when it is first called.
 
 use crate::arithmetic::Kind;
-use tine_ir::{AtomicOp, BinaryOp, Comparison, FuncId, Reason, Signature, ThreadValue, UnaryOp};
+use tine_ir::{
+    AtomicOp, BinaryOp, Combiner, Comparison, FuncId, Reason, Signature, ThreadValue, UnaryOp,
+};
 
 /// Holds a scalar: a signed integer extended by its sign, anything else by zeros.
 pub type Register = u32;
@@ -20,6 +22,8 @@ pub struct Code {
     /// The last registers of the frame, set on entry.
     pub constants: Vec<u64>,
     pub first_constant: Register,
+    /// Holds nothing from one instruction of the IR to the next.
+    pub scratch: Register,
     pub frame_bytes: u64,
     pub frame_align: u64,
     pub switches: Vec<Switch>,
@@ -171,9 +175,21 @@ pub enum Instruction {
     StartGrid {
         kernel: FuncId,
         threads: List,
+        args: List,
     },
-    /// Jumps when every thread has run.
-    NextThread(Target),
+    /// Gives a thread its turn and comes back here, until all have finished.
+    RunThreads {
+        kernel: FuncId,
+        args: List,
+    },
+    Barrier,
+    GroupMemory(Register, u32),
+    Combine {
+        op: Combiner,
+        kind: Kind,
+        address: Register,
+        value: Register,
+    },
     Thread(Register, ThreadValue, u8),
     SystemCall(Register, List),
     /// Stops with one of [`Code::refusals`].

@@ -35,10 +35,19 @@ impl IndexMut<Register> for Registers<'_> {
 
 /// Why a frame has stopped running.
 enum Transfer {
-    Call { function: FuncId, args: List, resume: (usize, Register) },
+    Call {
+        function: FuncId,
+        args: List,
+        resume: (usize, Register),
+    },
     Return(u64),
     /// To a kernel's thread, and then back to the instruction with this index.
-    Thread { kernel: FuncId, args: List, turn: Box<Turn>, from: usize },
+    Thread {
+        kernel: FuncId,
+        args: List,
+        turn: Box<Turn>,
+        from: usize,
+    },
     /// The thread is at a barrier, and goes on from this instruction.
     Pause(usize),
 }
@@ -326,7 +335,8 @@ impl Engine<'_> {
                     return Err(error("a launch of fewer than no threads"));
                 }
                 let (module, top) = (self.module, self.frames[self.frames.len() - 1].stack_pointer);
-                self.grid = Grid::new(&module.types, &module.functions[kernel], &threads, &args, top);
+                self.grid =
+                    Grid::new(&module.types, &module.functions[kernel], &threads, &args, top);
             }
             I::GroupMemory(to, number) => {
                 r[to] = self.grid.array(number).ok_or_else(|| error("a kernel wasn't launched"))?;

@@ -1,9 +1,9 @@
 //! Runs a host program, with this process's addresses and its system calls.
 
-use crate::{Abort, Counts, foreign};
 use crate::arithmetic::Kind;
 use crate::engine::{Engine, Host, Stop};
 use crate::memory::Sizes;
+use crate::{Abort, Counts, foreign};
 use rustc_hash::FxHashMap;
 use tine_ir::{Linkage, Site, Symbol, Verified};
 
@@ -158,8 +158,7 @@ impl Engine<'_> {
 
     /// Hands a trap to the program's own runtime, and gives what that stops with.
     fn report_trap(&mut self, stop: Stop) -> Stop {
-        let (Stop::Trap { reason, detail, site }, Some(report)) =
-            (&stop, self.module.runtime.trap)
+        let (Stop::Trap { reason, detail, site }, Some(report)) = (&stop, self.module.runtime.trap)
         else {
             return stop;
         };

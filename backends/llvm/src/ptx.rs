@@ -9,6 +9,7 @@ use crate::translate::{Device, Translator, Unit};
 use crate::{Failure, Result, pipeline};
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
+use inkwell::module::Linkage;
 use inkwell::targets::{
     FileType, InitializationConfig, Target, TargetMachine, TargetMachineOptions, TargetTriple,
 };
@@ -16,7 +17,7 @@ use inkwell::values::{BasicValueEnum, FunctionValue};
 use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
 use std::borrow::Cow;
 use tine_backend::{Error, Request};
-use tine_ir::{Asm, Function, Module, Op, Site};
+use tine_ir::{Asm, Function, InstKind, Module, Op, Site, walk};
 
 /// LLVM only warns of a name that it doesn't know, and goes on with its oldest.
 const ARCHITECTURES: [&str; 17] = [
@@ -25,6 +26,7 @@ const ARCHITECTURES: [&str; 17] = [
 ];
 
 const PTX_KERNEL_CONVENTION: u32 = 71;
+const SHARED_SPACE: u16 = 3;
 
 struct Ptx;
 
@@ -38,7 +40,8 @@ pub fn compile(module: &Module, request: &Request, architecture: &str) -> Result
         }
     }
     pipeline::optimise(&unit.module, &machine, request.level)?;
-    pipeline::generate(&unit.module, &machine, FileType::Assembly).map_err(Failure::internal)
+    let text = pipeline::generate(&unit.module, &machine, FileType::Assembly);
+    text.map(|it| it.bytes).map_err(Failure::internal)
 }
 
 fn machine(request: &Request, architecture: &str) -> Result<TargetMachine> {
@@ -68,6 +71,7 @@ fn entry_point<'ctx>(
     let buffers = vec![unit.pointer().into(); thread.count_params() as usize - 3];
     let entry = unit.module.add_function(name, context.void_type().fn_type(&buffers, false), None);
     entry.set_call_conventions(PTX_KERNEL_CONVENTION);
+    entry.add_attribute(AttributeLoc::Function, unit.attribute("convergent", 0));
     let block_size = context.create_string_attribute("nvvm.reqntid", &threads.to_string());
     entry.add_attribute(AttributeLoc::Function, block_size);
 
@@ -115,19 +119,49 @@ impl Device for Ptx {
 
     fn decorate<'ctx>(
         &self,
-        _: &Unit<'_, 'ctx>,
-        _: &Function,
-        _: FunctionValue<'ctx>,
+        unit: &Unit<'_, 'ctx>,
+        function: &Function,
+        declared: FunctionValue<'ctx>,
     ) -> Result<()> {
+        if function.attributes.kernel.is_some() {
+            declared.add_attribute(AttributeLoc::Function, unit.attribute("convergent", 0));
+        }
         Ok(())
     }
 
     fn operation<'ctx>(
         &self,
         code: &mut Translator<'_, 'ctx>,
-        _: &Op,
+        op: &Op,
     ) -> Result<BasicValueEnum<'ctx>> {
-        Err(code.unsupported("an operation that only a CPU has"))
+        let &Op::GroupMemory(number) = op else {
+            return Err(code.unsupported("an operation that only a CPU has"));
+        };
+        let (unit, types) = (code.unit, &code.unit.ir.types);
+        let name = format!("{}$group{number}", code.function.name);
+        let array = unit.module.get_global(&name).unwrap_or_else(|| {
+            let mut ty = None;
+            walk(&code.body.block, &mut |inst| match &inst.kind {
+                InstKind::Let(value, it) if it == op => {
+                    ty = types.pointee(code.body.values[*value])
+                }
+                _ => {}
+            });
+            let ty = ty.expect("this body names the array");
+            let bytes = unit.context.i8_type().array_type(types.size(ty).max(1) as u32);
+            let array = unit.module.add_global(bytes, Some(SHARED_SPACE.into()), &name);
+            array.set_linkage(Linkage::Internal);
+            array.set_initializer(&bytes.get_undef());
+            array.set_alignment(types.align(ty) as u32);
+            array
+        });
+        Ok(array.as_pointer_value().const_address_space_cast(unit.pointer()).into())
+    }
+
+    fn barrier(&self, code: &mut Translator) -> Result<()> {
+        let wait = code.unit.intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", &[])?;
+        code.builder.build_call(wait, &[code.unit.context.i32_type().const_zero().into()], "")?;
+        Ok(())
     }
 
     fn asm(&self, code: &mut Translator, _: &Asm) -> Result<()> {

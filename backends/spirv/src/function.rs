@@ -3,12 +3,15 @@
 use crate::writer::{EntryPoint, Writer, ids};
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, FunctionControl, Op as Spv, Scope, StorageClass, Word};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, FunctionControl, MemorySemantics, Op as Spv, Scope,
+    StorageClass, Word,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use tine_ir::{
-    Body, Callee, FuncId, InstKind, Label, Local, Op, Place, Root, Site, Step, Type, TypeKind,
-    Value, walk,
+    Body, Callee, Combiner, FuncId, InstKind, Label, Local, Op, Place, Root, Site, Step, Type,
+    TypeKind, Value, walk,
 };
 
 /// What this back end lacks, and where.
@@ -29,6 +32,9 @@ pub struct Translator<'a, 'm> {
     views: FxHashMap<Value, (u32, u64)>,
     buffers: BTreeMap<(u32, u64), Word>,
     written_bindings: FxHashSet<u32>,
+    /// The variable that each address of group memory names.
+    group_arrays: BTreeMap<Value, Word>,
+    has_barrier: bool,
     is_entry: bool,
     pub site: Site,
     /// The block being written; `None` where nothing can run.
@@ -61,6 +67,8 @@ pub fn translate(writer: &mut Writer, id: FuncId) -> Result {
         views: FxHashMap::default(),
         buffers: BTreeMap::new(),
         written_bindings: [LAUNCH].into_iter().collect(),
+        group_arrays: BTreeMap::new(),
+        has_barrier: false,
         is_entry: kernel.is_some(),
         site: function.site,
         current: None,
@@ -81,7 +89,7 @@ pub fn translate(writer: &mut Writer, id: FuncId) -> Result {
 
     if let Some(kernel) = kernel {
         this.decorate_buffers();
-        variables.extend(this.buffers.values());
+        variables.extend(this.buffers.values().chain(this.group_arrays.values()));
         let (name, threads) = (function.name.clone(), kernel.group.iter().product());
         writer.add_entry_point(EntryPoint { function: word, name, threads, variables });
     }
@@ -132,7 +140,12 @@ impl Translator<'_, '_> {
         for (&(binding, _), &variable) in &self.buffers {
             if !self.written_bindings.contains(&binding) {
                 self.writer.builder.decorate(variable, Decoration::NonWritable, []);
-            } else if self.buffers.keys().filter(|(other, _)| *other == binding).count() > 1 {
+                continue;
+            }
+            if self.has_barrier && binding != LAUNCH {
+                self.writer.builder.decorate(variable, Decoration::Coherent, []);
+            }
+            if self.buffers.keys().filter(|(other, _)| *other == binding).count() > 1 {
                 self.writer.builder.decorate(variable, Decoration::Aliased, []);
             }
         }
@@ -167,6 +180,16 @@ impl Translator<'_, '_> {
                 let zero = self.writer.zero(self.body.locals[*local].ty);
                 self.writer.push(Spv::Store, None, ids(&[self.locals[*local], zero]));
             }
+            InstKind::Barrier => {
+                self.has_barrier = true;
+                let semantics = MemorySemantics::ACQUIRE_RELEASE
+                    | MemorySemantics::WORKGROUP_MEMORY
+                    | MemorySemantics::UNIFORM_MEMORY;
+                let operands = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()];
+                let operands = operands.map(|it| self.writer.constant(Type::U32, it.into()));
+                self.writer.push(Spv::ControlBarrier, None, ids(&operands));
+            }
+            InstKind::Combine { op, place, value } => self.combine(*op, place, *value)?,
             InstKind::Call { result, callee: Callee::Direct(callee), args } => {
                 let ty = self.writer.module.functions[*callee].signature.result;
                 let ty = result_type(self.writer, ty);
@@ -179,6 +202,29 @@ impl Translator<'_, '_> {
             }
             _ => return self.lacks("an instruction that only a CPU has"),
         }
+        Ok(())
+    }
+
+    fn combine(&mut self, op: Combiner, place: &Place, value: Value) -> Result {
+        let Some((pointer, stored)) = self.pointer(place, true) else {
+            return self.lacks("an address");
+        };
+        let ty = self.body.values[value];
+        if self.writer.bits(ty) == 64 {
+            self.writer.require(Capability::Int64Atomics);
+        }
+        let instruction = match (op, ty.is_signed()) {
+            (Combiner::Add, _) => Spv::AtomicIAdd,
+            (Combiner::Or, _) => Spv::AtomicOr,
+            (Combiner::Min, true) => Spv::AtomicSMin,
+            (Combiner::Min, false) => Spv::AtomicUMin,
+            (Combiner::Max, true) => Spv::AtomicSMax,
+            (Combiner::Max, false) => Spv::AtomicUMax,
+        };
+        let in_group = matches!(place.root, Root::Deref(it) if self.group_arrays.contains_key(&it));
+        let scope = if in_group { Scope::Workgroup } else { Scope::Device };
+        let [scope, relaxed] = [scope as u64, 0].map(|it| self.writer.constant(Type::U32, it));
+        self.writer.value(instruction, stored, &[pointer, scope, relaxed, self.values[value]]);
         Ok(())
     }
 
@@ -207,6 +253,12 @@ impl Translator<'_, '_> {
                 }
                 Some(words[operand])
             }
+            Op::GroupMemory(_) => {
+                let array = self.writer.ty(self.writer.module.types.pointee(ty)?);
+                let variable = self.writer.module_variable(StorageClass::Workgroup, array, None);
+                self.group_arrays.insert(value, variable);
+                Some(variable)
+            }
             Op::Load(ref place) => {
                 let (pointer, stored) = self.pointer(place, false)?;
                 let word = self.writer.value(Spv::Load, stored, &[pointer]);
@@ -227,6 +279,11 @@ impl Translator<'_, '_> {
             }
             (Root::Global(global), &[Step::Index(index)]) => {
                 (StorageClass::Private, self.writer.global(global)?, index)
+            }
+            (Root::Deref(array), &[Step::Index(index)])
+                if self.group_arrays.contains_key(&array) =>
+            {
+                (StorageClass::Workgroup, self.group_arrays[&array], index)
             }
             (Root::Deref(view), &[Step::Index(index)]) => {
                 let (binding, bytes) = *self.views.get(&view)?;

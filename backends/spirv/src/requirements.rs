@@ -1,7 +1,7 @@
 //! What a device must have in order to run a module, under Vulkan's own names.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, ExecutionMode};
+use rspirv::spirv::{Capability, ExecutionMode, StorageClass};
 use std::collections::BTreeSet;
 use tine_backend::Error;
 
@@ -27,6 +27,23 @@ pub fn requirements(spirv: &[u8]) -> Result<Requirements, Error> {
             _ => continue,
         };
         needed.features.insert(feature.into());
+    }
+    let types = || module.types_global_values.iter();
+    let is_wide = |ty| {
+        types()
+            .any(|it| it.result_id == ty && it.operands.first() == Some(&Operand::LiteralBit32(64)))
+    };
+    for atomic in module.all_inst_iter().filter(|it| it.class.opname.starts_with("Atomic")) {
+        if is_wide(atomic.result_type) {
+            let defined = |id| module.all_inst_iter().find(|it| it.result_id == id);
+            let pointer =
+                defined(atomic.operands[0].id_ref_any()).and_then(|it| defined(it.result_type));
+            let in_group = Operand::StorageClass(StorageClass::Workgroup);
+            needed.features.insert(match pointer.is_some_and(|it| it.operands[0] == in_group) {
+                true => "shaderSharedInt64Atomics".into(),
+                false => "shaderBufferInt64Atomics".into(),
+            });
+        }
     }
     for mode in &module.execution_modes {
         let [_, Operand::ExecutionMode(mode), Operand::LiteralBit32(bits)] = mode.operands[..]

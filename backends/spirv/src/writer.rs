@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
         self.builder.module().assemble()
     }
 
-    fn require(&mut self, capability: Capability) {
+    pub fn require(&mut self, capability: Capability) {
         let declared = &self.builder.module_ref().capabilities;
         if !declared.iter().any(|it| it.operands[0] == Operand::Capability(capability)) {
             self.builder.capability(capability);
@@ -222,7 +222,7 @@ impl<'a> Writer<'a> {
         (variable, self.value(Op::Load, vector, &[variable]))
     }
 
-    fn module_variable(&mut self, class: StorageClass, ty: Word, value: Option<Word>) -> Word {
+    pub fn module_variable(&mut self, class: StorageClass, ty: Word, value: Option<Word>) -> Word {
         let (pointer, id) = (self.pointer(class, ty), self.builder.id());
         let operands = [Some(Operand::StorageClass(class)), value.map(Operand::IdRef)];
         let operands = operands.into_iter().flatten().collect();

@@ -44,6 +44,7 @@ pub struct Grid {
     /// One `Int` for each axis, computed from the parameters.
     pub threads: Vec<ExprId>,
     pub group: Vec<u32>,
+    pub has_barrier: bool,
 }
 
 #[derive(Clone, Debug)]

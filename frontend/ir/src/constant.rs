@@ -60,7 +60,8 @@ impl Constant {
     }
 
     fn write(&self, ty: Type, types: &Types, at: u64, image: &mut Image) {
-        let mut put = |bytes: &[u8]| image.bytes[at as usize..][..bytes.len()].copy_from_slice(bytes);
+        let mut put =
+            |bytes: &[u8]| image.bytes[at as usize..][..bytes.len()].copy_from_slice(bytes);
         match self {
             Constant::Zero => {}
             Constant::Scalar(bits) => put(&bits.to_le_bytes()[..types.size(ty) as usize]),

@@ -42,54 +42,121 @@ pub enum InstKind {
     /// To a scalar place.
     Store(Place, Value),
     /// Copies an aggregate's bytes. The places are the same or don't overlap.
-    Copy { to: Place, from: Place },
+    Copy {
+        to: Place,
+        from: Place,
+    },
     /// Sets every byte of a place to zero.
     Zero(Place),
     /// Moves `count` (a word) elements between two `Ref<Run>`s, which may overlap.
-    MoveElements { to: Value, from: Value, count: Value },
+    MoveElements {
+        to: Value,
+        from: Value,
+        count: Value,
+    },
     /// One access of exactly the integer's width, through a `Ptr`.
-    VolatileStore { address: Value, value: Value },
+    VolatileStore {
+        address: Value,
+        value: Value,
+    },
     /// An integer or `Ptr`, through a `Ptr`. Like every atomic, sequentially consistent.
-    AtomicStore { address: Value, value: Value },
+    AtomicStore {
+        address: Value,
+        value: Value,
+    },
     Fence,
     /// Waits for the whole group, which must all come to this same instruction, and lets each of
     /// its threads see what the others have written. Only in a kernel's own body.
     Barrier,
     /// Changes an aligned integer atomically, and orders nothing else. `value`'s type says whether
     /// it is signed; the place need only be as wide.
-    Combine { op: Combiner, place: Place, value: Value },
-    Call { result: Option<Value>, callee: Callee, args: Vec<Value> },
+    Combine {
+        op: Combiner,
+        place: Place,
+        value: Value,
+    },
+    Call {
+        result: Option<Value>,
+        callee: Callee,
+        args: Vec<Value>,
+    },
     Asm(Box<Asm>),
     /// Runs a kernel and waits. `threads` has one `I64` for each axis, none negative.
-    Launch { kernel: FuncId, threads: Vec<Value>, args: Vec<Value> },
+    Launch {
+        kernel: FuncId,
+        threads: Vec<Value>,
+        args: Vec<Value>,
+    },
 
     /// Traps unless `ok`. `at` is a `Site`.
-    Check { ok: Value, reason: Reason, at: Value },
-    Trap { reason: Reason, at: Value },
+    Check {
+        ok: Value,
+        reason: Reason,
+        at: Value,
+    },
+    Trap {
+        reason: Reason,
+        at: Value,
+    },
 
     /// Adds an owner to a cell, a `Ptr` to a word that counts them. A null cell, and one whose
     /// count is zero, is constant: it is never changed or freed.
     Retain(Value),
     /// Takes an owner away. If that was the last, `last` runs, with the count still at one.
-    Release { cell: Value, last: Block },
+    Release {
+        cell: Value,
+        last: Block,
+    },
     /// Runs `copy` unless the cell in this `Ptr` place has exactly one owner. `copy` leaves one
     /// there that does.
-    Unshare { cell: Place, copy: Block },
+    Unshare {
+        cell: Place,
+        copy: Block,
+    },
     /// What [`Op::Allocate`] gave for this size and alignment.
-    Free { address: Value, size: Value, align: Value },
+    Free {
+        address: Value,
+        size: Value,
+        align: Value,
+    },
 
-    If { condition: Value, then: Block, otherwise: Block },
+    If {
+        condition: Value,
+        then: Block,
+        otherwise: Block,
+    },
     /// On an integer. The keys are distinct and encoded as [`Op::Const`]'s. No case falls through.
-    Switch { on: Value, cases: Vec<(Vec<u64>, Block)>, default: Block },
+    Switch {
+        on: Value,
+        cases: Vec<(Vec<u64>, Block)>,
+        default: Block,
+    },
     /// Runs its body once. To continue a loop is to exit a scope that fills it.
-    Scope { label: Label, body: Block },
+    Scope {
+        label: Label,
+        body: Block,
+    },
     /// Runs its body until something exits. `finite` promises that something will.
-    Loop { label: Label, finite: bool, body: Block },
+    Loop {
+        label: Label,
+        finite: bool,
+        body: Block,
+    },
     /// Runs its body for each integer from `start` up to `end`, which may be the type's greatest.
-    For { label: Label, counter: Value, start: Value, end: Value, inclusive: bool, body: Block },
+    For {
+        label: Label,
+        counter: Value,
+        start: Value,
+        end: Value,
+        inclusive: bool,
+        body: Block,
+    },
     /// The body of a function that asks for guarantees, wherever it has been expanded. The
     /// analysis that checks them takes this away.
-    Guaranteed { wanted: Guarantees, body: Block },
+    Guaranteed {
+        wanted: Guarantees,
+        body: Block,
+    },
     /// Goes to just after the enclosing scope or loop with this label.
     Exit(Label),
     Return(Option<Value>),
@@ -133,14 +200,25 @@ pub enum Op {
     VolatileLoad(Value),
     AtomicLoad(Value),
     /// Gives the old value.
-    Atomic { op: AtomicOp, address: Value, value: Value },
+    Atomic {
+        op: AtomicOp,
+        address: Value,
+        value: Value,
+    },
     /// Gives the old value, having stored `value` if that was `expected`.
-    CompareAndSwap { address: Value, expected: Value, value: Value },
+    CompareAndSwap {
+        address: Value,
+        expected: Value,
+        value: Value,
+    },
     /// Whether a cell is not null and has exactly one owner.
     IsUnique(Value),
     /// A `Ptr`, never null, to unset memory. Both operands are words, and `size` isn't zero.
     /// Traps with [`Reason::OutOfMemory`].
-    Allocate { size: Value, align: Value },
+    Allocate {
+        size: Value,
+        align: Value,
+    },
     /// A Linux call: its number and six arguments, all words. Gives a signed word.
     SystemCall(Vec<Value>),
     /// A word, at or near the bottom of this function's frame.
@@ -288,7 +366,11 @@ pub enum AsmPiece {
 pub enum AsmOperand {
     /// At least one of `input` and `output` is there. The instruction defines `output`, which
     /// shares a register with no other operand.
-    Register { name: Option<String>, input: Option<Value>, output: Option<Value> },
+    Register {
+        name: Option<String>,
+        input: Option<Value>,
+        output: Option<Value>,
+    },
     Const(i128),
     Symbol(Symbol),
 }

@@ -13,8 +13,13 @@ entity_impl!(Type, "t");
 pub enum TypeKind {
     /// One byte in memory, 0 or 1.
     Bool,
-    Int { bits: u8, signed: bool },
-    Float { bits: u8 },
+    Int {
+        bits: u8,
+        signed: bool,
+    },
+    Float {
+        bits: u8,
+    },
     /// An address of anything, code included. It may be null. GPUs have none.
     Ptr,
     /// Names a place in the source, for a trap. An address on a CPU; an index on a GPU.
@@ -25,7 +30,12 @@ pub enum TypeKind {
     Run(Type),
     Array(Type, u64),
     /// `align` is the least alignment asked for, or 1. It may have no fields.
-    Record { name: String, fields: Vec<Type>, packed: bool, align: u64 },
+    Record {
+        name: String,
+        fields: Vec<Type>,
+        packed: bool,
+        align: u64,
+    },
     /// Only the member that was last written, in whole or in part, is read.
     Union(Vec<Type>),
 }

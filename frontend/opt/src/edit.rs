@@ -87,9 +87,10 @@ pub(crate) fn has_effect(op: &Op) -> bool {
 
 pub(crate) fn written_place(kind: &InstKind) -> Option<&Place> {
     match kind {
-        InstKind::Store(place, _) | InstKind::Copy { to: place, .. } | InstKind::Zero(place) => {
-            Some(place)
-        }
+        InstKind::Store(place, _)
+        | InstKind::Copy { to: place, .. }
+        | InstKind::Zero(place)
+        | InstKind::Combine { place, .. } => Some(place),
         _ => None,
     }
 }

@@ -1,9 +1,10 @@
 //! Runs kernels on the CPU: a launch becomes loops over the groups and over each one's threads.
 
-use crate::edit::{each_body, replace};
+use crate::cooperate::{Storage, make_resumable};
+use crate::edit::{each_body, helper, replace};
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    BinaryOp, Builder, Callee, Comparison, FuncId, InstKind, Linkage, Module, Op, Param,
+    BinaryOp, Builder, Callee, Comparison, FuncId, Function, InstKind, Linkage, Module, Op, Param,
     ThreadValue, Type, Value, walk, walk_mut,
 };
 
@@ -19,27 +20,73 @@ pub(crate) fn lower_launches(module: &mut Module) {
     if kernels.is_empty() {
         return;
     }
-    let mut threads_of = FxHashMap::default();
+    let mut groups_of = FxHashMap::default();
     for kernel in kernels {
-        threads_of.entry(kernel).or_insert_with(|| thread_function(module, kernel));
+        groups_of.entry(kernel).or_insert_with(|| group_function(module, kernel));
     }
     let wanted = |kind: &InstKind| matches!(kind, InstKind::Launch { .. });
-    each_body(module, |_, body| {
+    each_body(module, |module, body| {
         replace(body, wanted, |builder, kind| {
             let InstKind::Launch { kernel, threads, args } = kind else { return };
-            let (thread, group) = &threads_of[&kernel];
-            write_launch(builder, *thread, group, &threads, args);
+            write_launch(builder, groups_of[&kernel], group_of(module, kernel), &threads, args);
         });
     });
 }
 
+/// The group's size on each axis.
+pub(crate) fn group_of(module: &Module, kernel: FuncId) -> &[u32] {
+    &module.functions[kernel].attributes.kernel.as_ref().expect("only a kernel is launched").group
+}
+
+/// Runs one group. After the kernel's parameters it takes, for each axis, the group's place and the
+/// grid's size. Several cores may run it at once.
+pub(crate) fn group_function(module: &mut Module, kernel: FuncId) -> FuncId {
+    let (thread, group, storage) = thread_function(module, kernel);
+    let (name, site) = (&module.functions[kernel].name, module.functions[kernel].site);
+    let mut signature = module.functions[kernel].signature.clone();
+    let own = signature.params.len();
+    signature.params.extend(vec![Param::plain(Type::I64); 2 * group.len()]);
+    let function = helper(format!("{name}.group[cpu]"), signature, |builder| {
+        builder.site = site;
+        let mut args = builder.body.params.clone();
+        let axes = args.split_off(own);
+        let ids = |lids: &[Value]| -> Vec<Value> {
+            axes.chunks(2).zip(lids).flat_map(|(axis, &lid)| [axis[0], lid, axis[1]]).collect()
+        };
+        if let Some(storage) = storage {
+            storage.run_group(builder, &mut module.types, &group, |builder, lids, memory| {
+                let (paused, args) =
+                    (builder.body.values.push(Type::BOOL), [args, memory, ids(lids)]);
+                let (callee, args) = (Callee::Direct(thread), args.concat());
+                builder.push(InstKind::Call { result: Some(paused), callee, args });
+                paused
+            });
+            return builder.push(InstKind::Return(None));
+        }
+        let (mut counts, mut lids) = (vec![], vec![]);
+        for (axis, &size) in axes.chunks(2).zip(&group) {
+            let size = builder.int(Type::I64, size.into());
+            let first = builder.binary(BinaryOp::Mul, axis[0], size);
+            let left = builder.binary(BinaryOp::Sub, axis[1], first);
+            let is_partial = builder.compare(Comparison::Lt, left, size);
+            counts.push(builder.select(is_partial, left, size));
+            lids.push(builder.body.values.push(Type::I64));
+        }
+        args.extend(ids(&lids));
+        call_in_loops(builder, &lids, &counts, thread, args);
+        builder.push(InstKind::Return(None));
+    });
+    module.functions.push(Function { site, ..function })
+}
+
 /// A copy of the kernel that also takes, for each axis, its group, its place in that group and the
 /// grid's size. Gives the group's sizes too.
-fn thread_function(module: &mut Module, kernel: FuncId) -> (FuncId, Vec<u32>) {
+fn thread_function(module: &mut Module, kernel: FuncId) -> (FuncId, Vec<u32>, Option<Storage>) {
     let mut function = module.functions[kernel].clone();
     let group = function.attributes.kernel.take().expect("only a kernel is launched").group;
     function.name += ".thread[cpu]";
     function.linkage = Linkage::Internal;
+    let storage = make_resumable(&mut module.types, &mut function);
     function.signature.params.extend(vec![Param::plain(Type::I64); 3 * group.len()]);
     if let Some(body) = &mut function.body {
         let axes: Vec<[Value; 3]> =
@@ -67,46 +114,46 @@ fn thread_function(module: &mut Module, kernel: FuncId) -> (FuncId, Vec<u32>) {
             inst.kind.each_operand_mut(|value| *value = *known.get(value).unwrap_or(value));
         });
     }
-    (module.functions.push(function), group)
+    (module.functions.push(function), group, storage)
 }
 
 fn write_launch(
     builder: &mut Builder,
-    thread: FuncId,
+    one_group: FuncId,
     group: &[u32],
     threads: &[Value],
     mut args: Vec<Value>,
 ) {
+    let (mut counts, mut ids) = (vec![], vec![]);
+    for (&threads, &size) in threads.iter().zip(group) {
+        counts.push(count_groups(builder, threads, size));
+        let id = builder.body.values.push(Type::I64);
+        ids.push(id);
+        args.extend([id, threads]);
+    }
+    call_in_loops(builder, &ids, &counts, one_group, args);
+}
+
+pub(crate) fn count_groups(builder: &mut Builder, threads: Value, size: u32) -> Value {
+    let whole = builder.binary_with(BinaryOp::Div, threads, size.into());
+    let rest = builder.binary_with(BinaryOp::Rem, threads, size.into());
+    let partial = builder.compare_with(Comparison::Ne, rest, 0);
+    let partial = builder.convert(partial, Type::I64);
+    builder.binary(BinaryOp::Add, whole, partial)
+}
+
+/// The first axis changes fastest, so the first trap is the lowest group's lowest thread's.
+fn call_in_loops(
+    builder: &mut Builder,
+    counters: &[Value],
+    ends: &[Value],
+    callee: FuncId,
+    args: Vec<Value>,
+) {
     let start = builder.int(Type::I64, 0);
-    let mut loops = vec![];
-    let mut open_loop = |builder: &mut Builder, end: Value| {
-        let counter = builder.body.values.push(Type::I64);
-        loops.push((counter, end));
-        builder.open();
-        counter
-    };
-    // The first axis changes fastest, so the first trap is the lowest group's lowest thread's.
-    let mut positions = vec![[start; 3]; group.len()];
-    for axis in (0..group.len()).rev() {
-        let size = i128::from(group[axis]);
-        let whole = builder.binary_with(BinaryOp::Div, threads[axis], size);
-        let rest = builder.binary_with(BinaryOp::Rem, threads[axis], size);
-        let partial = builder.compare_with(Comparison::Ne, rest, 0);
-        let partial = builder.convert(partial, Type::I64);
-        let groups = builder.binary(BinaryOp::Add, whole, partial);
-        positions[axis] = [open_loop(builder, groups), start, threads[axis]];
-    }
-    for axis in (0..group.len()).rev() {
-        let size = builder.int(Type::I64, i128::from(group[axis]));
-        let first = builder.binary(BinaryOp::Mul, positions[axis][0], size);
-        let left = builder.binary(BinaryOp::Sub, threads[axis], first);
-        let is_partial = builder.compare(Comparison::Lt, left, size);
-        let count = builder.select(is_partial, left, size);
-        positions[axis][1] = open_loop(builder, count);
-    }
-    args.extend(positions.iter().flatten());
-    builder.push(InstKind::Call { result: None, callee: Callee::Direct(thread), args });
-    for (counter, end) in loops.into_iter().rev() {
+    counters.iter().for_each(|_| builder.open());
+    builder.push(InstKind::Call { result: None, callee: Callee::Direct(callee), args });
+    for (&counter, &end) in counters.iter().zip(ends) {
         let (body, label) = (builder.close(), builder.body.new_label());
         builder.push(InstKind::For { label, counter, start, end, inclusive: false, body });
     }

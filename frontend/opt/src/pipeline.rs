@@ -3,8 +3,8 @@
 use crate::inline::{self, Eagerness};
 use crate::range::Effort;
 use crate::{
-    Expand, dead_code, divide, edit, expand, heap, launch, narrow, prune, share_stack, simplify, speculate,
-    traps,
+    Expand, dead_code, divide, edit, expand, heap, launch, narrow, prune, share_stack, simplify,
+    speculate, traps,
 };
 use tine_ir::{Module, Verified, VerifyError, verify};
 

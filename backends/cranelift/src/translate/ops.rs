@@ -70,7 +70,7 @@ impl Translator<'_> {
                 self.call_routine(SYSTEM_CALL, &args)
             }
             Op::StackPointer => self.out.ins().get_stack_pointer(WORD),
-            Op::IsUnique(_) | Op::Allocate { .. } | Op::Thread(..) => {
+            Op::IsUnique(_) | Op::Allocate { .. } | Op::Thread(..) | Op::GroupMemory(_) => {
                 return Err(self.not_expanded(op));
             }
         })

@@ -6,7 +6,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{BasicValue, BasicValueEnum, InstructionValue, IntValue, PointerValue};
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
-use tine_ir::{AtomicOp, Place, Root, Step, Type, TypeKind, Value};
+use tine_ir::{AtomicOp, Combiner, Place, Root, Step, Type, TypeKind, Value};
 
 const ORDER: AtomicOrdering = AtomicOrdering::SequentiallyConsistent;
 
@@ -195,6 +195,20 @@ impl<'ctx> Translator<'_, 'ctx> {
         let old =
             self.builder.build_atomicrmw(op, self.pointer(address), self.bits(value)?, ORDER)?;
         self.of_bits(old, self.type_of(value))
+    }
+
+    pub(super) fn combine(&self, op: Combiner, place: &Place, value: Value) -> Result<()> {
+        let op = match (op, self.type_of(value).is_signed()) {
+            (Combiner::Add, _) => AtomicRMWBinOp::Add,
+            (Combiner::Or, _) => AtomicRMWBinOp::Or,
+            (Combiner::Min, true) => AtomicRMWBinOp::Min,
+            (Combiner::Min, false) => AtomicRMWBinOp::UMin,
+            (Combiner::Max, true) => AtomicRMWBinOp::Max,
+            (Combiner::Max, false) => AtomicRMWBinOp::UMax,
+        };
+        let address = self.locate(place)?.address;
+        self.builder.build_atomicrmw(op, address, self.bits(value)?, AtomicOrdering::Monotonic)?;
+        Ok(())
     }
 
     pub(super) fn compare_and_swap(

@@ -2,10 +2,12 @@
 
 mod control;
 mod declare;
+mod lines;
 mod memory;
 mod operations;
 
 pub use control::Translator;
+pub use lines::Lines;
 
 use crate::{Failure, Result};
 use cranelift_entity::PrimaryMap;
@@ -34,7 +36,7 @@ pub trait Device {
         declared: FunctionValue<'ctx>,
     ) -> Result<()>;
 
-    /// Translates `Site`, `SystemCall`, `StackPointer` and `Thread`.
+    /// Translates `Site`, `SystemCall`, `StackPointer`, `Thread` and `GroupMemory`.
     fn operation<'ctx>(
         &self,
         code: &mut Translator<'_, 'ctx>,
@@ -42,11 +44,17 @@ pub trait Device {
     ) -> Result<BasicValueEnum<'ctx>>;
 
     fn asm(&self, code: &mut Translator, asm: &Asm) -> Result<()>;
+
+    fn barrier(&self, code: &mut Translator) -> Result<()> {
+        Err(code.unsupported("a barrier"))
+    }
 }
 
 /// One module on its way to LLVM.
 pub struct Unit<'a, 'ctx> {
     pub context: &'ctx Context,
+    /// It refers to the module, so it is dropped first.
+    pub lines: Option<Lines<'ctx>>,
     pub module: Module<'ctx>,
     pub ir: &'a ir::Module,
     pub request: &'a Request,
@@ -67,13 +75,15 @@ impl<'a, 'ctx> Unit<'a, 'ctx> {
         module.set_triple(&machine.get_triple());
         module.set_data_layout(&machine.get_target_data().get_data_layout());
         let (functions, globals) = (PrimaryMap::new(), PrimaryMap::new());
-        let mut unit = Unit { context, module, ir, request, device, functions, globals };
+        let lines = request.describe.then(|| Lines::new(&module, ir));
+        let mut unit = Unit { context, module, ir, request, device, functions, globals, lines };
         unit.declare_all()?;
         for (id, function) in &ir.functions {
             if let Some(body) = &function.body {
                 Translator::translate(&unit, id, body)?;
             }
         }
+        unit.lines.iter().for_each(Lines::end);
         Ok(unit)
     }
 

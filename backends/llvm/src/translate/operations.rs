@@ -53,9 +53,11 @@ impl<'ctx> Translator<'_, 'ctx> {
             Op::CompareAndSwap { address, expected, value } => {
                 self.compare_and_swap(address, expected, value)
             }
-            Op::Site(_) | Op::SystemCall(_) | Op::StackPointer | Op::Thread(..) => {
-                unit.device.operation(self, op)
-            }
+            Op::Site(_)
+            | Op::SystemCall(_)
+            | Op::StackPointer
+            | Op::Thread(..)
+            | Op::GroupMemory(_) => unit.device.operation(self, op),
             Op::IsUnique(_) | Op::Allocate { .. } => Err(self.left_by_passes()),
         }
     }

@@ -11,6 +11,9 @@ use crate::ty::{FnTy, ParamTy, Ty, TyKind};
 use tine_diagnostic::{Code, Span};
 use tine_syntax::ast::{self, ExprKind as Syntax};
 
+/// No GPU has group memory for more elements.
+const MAX_SHARED: i128 = 48 << 10;
+
 #[derive(Clone)]
 pub(super) struct Callee {
     pub def: DefId,
@@ -44,6 +47,14 @@ impl<'p> Checker<'p> {
                     && let [ast::Expr { kind: Syntax::Str(parts), .. }] = args[..] =>
             {
                 self.log(def, parts, span)
+            }
+            Meaning::Callee(Callee { def, type_args, .. })
+                if def == known.shared
+                    && let [len] = args[..] =>
+            {
+                let len = self.cx.integer_within(len, 1..=MAX_SHARED, "group memory's length");
+                let ty = Ty::array(type_args[0], len.unwrap_or(1) as usize);
+                self.add(ExprKind::Call { callee: def, type_args, args: vec![] }, ty, span)
             }
             Meaning::Callee(callee) => self.call_def(callee, &written, hint, span),
             Meaning::Variant(ty, index) => self.variant(ty, index, &written, hint, span),
@@ -103,7 +114,13 @@ impl<'p> Checker<'p> {
         if !type_args.is_empty() {
             self.expect_result(function.result, hint);
         }
-        values.extend(self.arguments(&args[..wanted], &function.params[skipped..]));
+        let (listed, params) = (&args[..wanted], &function.params[skipped..]);
+        if signature.kind == FunctionKind::Kernel {
+            let pairs = listed.iter().zip(params);
+            values.extend(pairs.map(|(&arg, &param)| self.launch_argument(arg, param)));
+        } else {
+            values.extend(self.arguments(listed, params));
+        }
         values.extend(args[wanted..].iter().map(|&extra| self.variadic_argument(extra)));
         self.solve_from(first_obligation);
         match signature.kind {
@@ -184,10 +201,16 @@ impl<'p> Checker<'p> {
         values.into_iter().flatten().collect()
     }
 
-    fn argument(&mut self, argument: Argument<'p>, param: ParamTy) -> ExprId {
+    pub(super) fn argument(&mut self, argument: Argument<'p>, param: ParamTy) -> ExprId {
         let ty = self.cx.shallow(param.ty);
         if param.by_mut_ref || matches!(ty.kind(), TyKind::Slice { mutable: true, .. }) {
-            return self.mutable_argument(argument, ty, param.by_mut_ref);
+            let borrow = self.mutable_argument(argument, ty, param.by_mut_ref);
+            if let ExprKind::BorrowMut(place) = self.body[borrow].kind
+                && !self.program.is_frame(param.ty)
+            {
+                self.change_whole(place);
+            }
+            return borrow;
         }
         match argument {
             Argument::Checked(value) => self.coerce(value, ty),

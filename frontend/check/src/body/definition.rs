@@ -177,7 +177,7 @@ impl<'p> Checker<'p> {
                 let message = format!("a group has at most {MAX_GROUP} threads");
                 self.cx.error(Code::BadKernel, attribute.span, message, "make its sides shorter");
             }
-            self.body.grid = Some(Grid { threads, group });
+            self.body.grid = Some(Grid { threads, group, has_barrier: false });
         } else {
             let message = format!("`@{}` takes {} numbers", attribute.name.text, 2 * axes);
             self.cx.error(Code::BadKernel, attribute.span, message, hint);

@@ -56,8 +56,15 @@ impl Checker<'_> {
         self.cx.diagnostics.extend(crate::flow::check(program, def, &self.body));
         let is_vouched_for =
             program.function_syntax(def).is_some_and(|it| it.unsafe_reason.is_some());
-        if self.body.grid.is_some() && !is_vouched_for && !self.has_errors() {
-            self.cx.diagnostics.extend(crate::kernel::check_races(program, def, &self.body));
+        if self.body.grid.is_some() && !self.has_errors() {
+            let has_barrier = crate::kernel::has_barrier(program, &self.body, self.body.value);
+            self.body.grid.iter_mut().for_each(|grid| grid.has_barrier = has_barrier);
+            self.cx.diagnostics.extend(crate::kernel::check(
+                program,
+                def,
+                &self.body,
+                is_vouched_for,
+            ));
         }
     }
 

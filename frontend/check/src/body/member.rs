@@ -130,17 +130,22 @@ impl<'p> Checker<'p> {
             vec![Head::of(probed), Head::Any]
         };
         let (mut inherent, mut of_traits, mut unusable) = (vec![], vec![], None);
+        // A list's `min` and `max` are those of its elements, not `Ord`'s.
+        let is_of_elements = matches!(name, "min" | "max") && self.steps(ty).len() > 1;
         for head in heads {
             for &candidate in program.impls_with_member(head, name) {
                 let is_visible = program.member(candidate, name).is_none_or(|it| self.sees(it));
-                if !is_visible && program.is_std(candidate) {
+                let of_trait = program.impl_header(candidate).of_trait.as_ref();
+                let is_hidden =
+                    is_of_elements && of_trait.is_some_and(|it| it.of_trait == program.known.ord);
+                if is_hidden || !is_visible && program.is_std(candidate) {
                     continue;
                 }
                 let fit = self.cx.probe(|cx| {
                     let args = cx.match_impl(candidate, &[probed])?;
                     Some(is_visible && cx.bounds_may_hold(candidate, &args, 0))
                 });
-                match (fit, &program.impl_header(candidate).of_trait) {
+                match (fit, of_trait) {
                     (Some(true), None) => inherent.push(candidate),
                     (Some(true), Some(bound)) => of_traits.push((candidate, bound.of_trait)),
                     (Some(false), _) if head != Head::Any => {
@@ -378,15 +383,6 @@ impl<'p> Checker<'p> {
                 name.span,
                 message,
                 "use the functions that its module offers",
-            ));
-        }
-        if self.axes > 0 && text.starts_with("atomic_") {
-            let hint = "for now, a kernel's threads work apart, each on its own elements";
-            return Meaning::Value(self.refuse(
-                Code::NotBuiltYet,
-                name.span,
-                format!("`{text}` isn't built yet"),
-                hint,
             ));
         }
         let derive = Derive::ALL

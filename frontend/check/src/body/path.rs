@@ -160,14 +160,15 @@ impl<'p> Checker<'p> {
         let value = match name {
             "target" => return Some(Meaning::Target),
             "write" => return Some(Meaning::Write),
-            "shared" | "barrier" if self.axes > 0 => {
-                let hint = "for now, a kernel's threads work apart, each on its own elements";
-                return Some(Meaning::Value(self.refuse(
-                    Code::NotBuiltYet,
-                    span,
-                    format!("`{name}` isn't built yet"),
-                    hint,
-                )));
+            "shared" | "barrier" if self.axes == 0 => {
+                let message = format!("`{name}` is only for a kernel's own body");
+                let hint = "do that part there, and pass this function the slice or the values";
+                return Some(Meaning::Value(self.refuse(Code::UnknownName, span, message, hint)));
+            }
+            "shared" | "barrier" => {
+                let known = &self.program.known;
+                let def = if name == "shared" { known.shared } else { known.barrier };
+                return Some(self.callee_or_const(def, vec![], None, span));
             }
             "gid" => ThreadValue::Gid,
             "lid" => ThreadValue::Lid,

@@ -13,8 +13,30 @@ use std::collections::{BTreeMap, BTreeSet};
 /// How many inequalities one pair of accesses may try before it counts as unproven.
 const BUDGET: u32 = 4_000;
 
-/// `group` is the group's size on each axis.
-pub fn cannot_race(a: &Access, b: &Access, group: &[u32]) -> bool {
+/// What holds of any two threads that touch one place.
+#[derive(Clone, Copy, Default)]
+pub struct Meeting {
+    pub same_group: bool,
+    pub same_lid: bool,
+}
+
+/// `None` if the accesses never touch one place. `group` is the group's size on each axis.
+pub fn meeting(a: &Access, b: &Access, group: &[u32]) -> Option<Meeting> {
+    let mut same = same_ids(a, b, group, true)?;
+    let meeting = |same: &BTreeSet<Atom>| {
+        let on_every_axis = |id: fn(u8) -> Atom| {
+            (0..group.len() as u8).all(|it| same.contains(&id(it)) || same.contains(&Atom::Gid(it)))
+        };
+        Meeting { same_group: on_every_axis(Atom::GroupId), same_lid: on_every_axis(Atom::Lid) }
+    };
+    if !meeting(&same).same_group {
+        same.extend(same_ids(a, b, group, false)?);
+    }
+    Some(meeting(&same))
+}
+
+/// Indices are written with `gid` where they can be if it is `by_gid`, and never otherwise.
+fn same_ids(a: &Access, b: &Access, group: &[u32], by_gid: bool) -> Option<BTreeSet<Atom>> {
     let (known_a, known_b) = (Knowledge::new(&a.facts), Knowledge::new(&b.facts));
     let prover = Prover::new(&known_a, &known_b);
     let mut same = BTreeSet::new();
@@ -25,23 +47,24 @@ pub fn cannot_race(a: &Access, b: &Access, group: &[u32]) -> bool {
     }
     for steps in a.path.iter().zip(&b.path) {
         match steps {
-            (Step::Field(a), Step::Field(b)) if a != b => return true,
+            (Step::Field(a), Step::Field(b)) if a != b => return None,
             (Step::Index(a), Step::Index(b)) => {
-                let Some((terms, rest)) = equation((a, &known_a), (b, &known_b), group) else {
+                let rewrite = if by_gid { with_gids } else { without_gids };
+                let indices = rewrite(a, group).zip(rewrite(b, group));
+                let Some((terms, rest)) =
+                    indices.and_then(|(a, b)| equation((a, &known_a), (b, &known_b)))
+                else {
                     continue;
                 };
                 match prover.solve(&terms, &rest) {
-                    Solution::None => return true,
+                    Solution::None => return None,
                     Solution::Same(ids) => same.extend(ids),
                 }
             }
             _ => {}
         }
     }
-    (0..group.len() as u8).all(|axis| {
-        same.contains(&Atom::Gid(axis))
-            || same.contains(&Atom::GroupId(axis)) && same.contains(&Atom::Lid(axis))
-    })
+    Some(same)
 }
 
 /// Uniform values that a number is known to lie between, both included.
@@ -130,11 +153,9 @@ struct Term {
 
 /// The terms and the uniform rest of `a - b`.
 fn equation(
-    (a, known_a): (&Polynomial, &Knowledge),
-    (b, known_b): (&Polynomial, &Knowledge),
-    group: &[u32],
+    (mut a, known_a): (Polynomial, &Knowledge),
+    (mut b, known_b): (Polynomial, &Knowledge),
 ) -> Option<(Vec<Term>, Polynomial)> {
-    let (mut a, mut b) = (with_gids(a, group)?, with_gids(b, group)?);
     borrow_strides(&mut a, &b, known_a)?;
     borrow_strides(&mut b, &a, known_b)?;
     let ((strides_a, rest_a), (mut strides_b, rest_b)) = (a.strides()?, b.strides()?);
@@ -167,6 +188,16 @@ fn with_gids(index: &Polynomial, group: &[u32]) -> Option<Polynomial> {
         }
     }
     Some(index)
+}
+
+fn without_gids(index: &Polynomial, group: &[u32]) -> Option<Polynomial> {
+    index.substitute(|atom| match atom {
+        Atom::Gid(axis) => {
+            let size = i128::from(group[usize::from(axis)]);
+            Polynomial::from(Atom::GroupId(axis)).times(&size.into())?.plus(&Atom::Lid(axis).into())
+        }
+        _ => Some(atom.into()),
+    })
 }
 
 /// An id whose value is known can be given the stride that `other` has for it, at no change.

@@ -26,6 +26,8 @@ pub(crate) enum Derive {
     Hash,
     Show,
     Default,
+    /// The second method of a derived `Ord`, which the operators use.
+    PartialOrd,
 }
 
 impl Derive {
@@ -37,11 +39,11 @@ impl Derive {
     }
 
     pub fn trait_name(self) -> &'static str {
-        ["Eq", "Ord", "Hash", "Show", "Default"][self as usize]
+        ["Eq", "Ord", "Hash", "Show", "Default", "Ord"][self as usize]
     }
 
     pub fn method(self) -> &'static str {
-        ["eq", "cmp", "hash", "show", "default"][self as usize]
+        ["eq", "cmp", "hash", "show", "default", "partial_cmp"][self as usize]
     }
 }
 
@@ -70,12 +72,13 @@ known! {
     format_integer = "std.fmt.format_integer", format_float = "std.fmt.format_float",
     format_text = "std.fmt.format_text", format_any = "std.fmt.format_any",
     show_by_text = "std.fmt.show_by_text", report_failure = "std.runtime.start.report_failure",
+    barrier = "std.intrinsic.barrier", shared = "std.intrinsic.shared",
     convert = "std.intrinsic.convert", variant_index = "std.intrinsic.variant_index",
 }
 
 impl Known {
     pub fn derived(&self, derive: Derive) -> DefId {
-        [self.eq, self.ord, self.hash, self.show, self.default][derive as usize]
+        [self.eq, self.ord, self.hash, self.show, self.default, self.ord][derive as usize]
     }
 
     pub fn derive_of(&self, of_trait: DefId) -> Option<Derive> {

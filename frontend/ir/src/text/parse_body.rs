@@ -167,7 +167,9 @@ impl Parser<'_> {
             "fence" => InstKind::Fence,
             "barrier" => InstKind::Barrier,
             "combine" => match self.scan.eat_known() {
-                Some(op) => InstKind::Combine { op, place: self.place()?, value: self.next_value()? },
+                Some(op) => {
+                    InstKind::Combine { op, place: self.place()?, value: self.next_value()? }
+                }
                 None => return self.scan.expected("`add`, `min`, `max` or `or`"),
             },
             "call" => self.call(None)?,

@@ -246,10 +246,15 @@ impl Checker<'_> {
                 (None, None) => Ok(()),
                 _ => Err("it returns a value exactly if the function has a result".into()),
             },
-            InstKind::Barrier => require(self.function.attributes.kernel.is_some(), "it needs a kernel"),
+            InstKind::Barrier => {
+                require(self.function.attributes.kernel.is_some(), "it needs a kernel")
+            }
             InstKind::Combine { ref place, value, .. } => {
                 let widths = [self.written(place)?, self.ty(value)].map(|ty| Some(ty.as_int()?.0));
-                require(widths[0].is_some() && widths[0] == widths[1], "it needs integers of one width")
+                require(
+                    widths[0].is_some() && widths[0] == widths[1],
+                    "it needs integers of one width",
+                )
             }
             InstKind::Fence
             | InstKind::Scope { .. }

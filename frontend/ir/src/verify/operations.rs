@@ -114,7 +114,10 @@ impl Checker<'_> {
             Op::GroupMemory(_) => {
                 require(self.function.attributes.kernel.is_some(), "it needs a kernel")?;
                 let array = types.pointee(self.ty(result)).map(|to| &types[to]);
-                require(matches!(array, Some(crate::TypeKind::Array(..))), "it is an array's address")
+                require(
+                    matches!(array, Some(crate::TypeKind::Array(..))),
+                    "it is an array's address",
+                )
             }
             Op::Thread(_, axis) => {
                 let axes =

@@ -262,7 +262,9 @@ impl<'p> Writer<'_, 'p> {
             env.bind(local, place.map_or(val.clone(), |place| Val::Place(place.clone())));
         }
         match place {
-            Some(place) => self.holding(place, result, |this| this.check_contracts(env, &body.post)),
+            Some(place) => {
+                self.holding(place, result, |this| this.check_contracts(env, &body.post))
+            }
             None => self.check_contracts(env, &body.post),
         }?;
         Ok(val)

@@ -186,9 +186,8 @@ impl<'p> Writer<'_, 'p> {
             return self.scoped(|this| this.value(env, id).map(drop));
         }
         self.scoped_for(ty, |this| match (&env.body()[id].kind, place) {
-            (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, _) => {
-                this.choose(env, id, ty, &mut |this, env, branch| this.initialize(env, branch, place))
-            }
+            (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, _) => this
+                .choose(env, id, ty, &mut |this, env, branch| this.initialize(env, branch, place)),
             (ExprKind::Block(items), _) => match this.statements(env, items)? {
                 Some(last) => this.initialize(env, last, place),
                 None => Ok(()),

@@ -9,7 +9,9 @@ use tine_check::Event;
 use tine_check::hir::{ExprId, ExprKind};
 use tine_check::ty::{Ty, TyKind};
 use tine_diagnostic::Code;
-use tine_ir::{AtomicOp, BinaryOp, Combiner, Comparison, InstKind, Op, Place, Reason, Type, UnaryOp, Value};
+use tine_ir::{
+    AtomicOp, BinaryOp, Combiner, Comparison, InstKind, Op, Place, Reason, Type, UnaryOp, Value,
+};
 
 impl<'p> Writer<'_, 'p> {
     /// The intrinsics that depend on how their argument is written.
@@ -75,7 +77,8 @@ impl<'p> Writer<'_, 'p> {
         if let Some(value) = self.numeric_intrinsic(name, &irs, &scalars, at) {
             return Ok(Val::Scalar(value));
         }
-        if let Some(number) = self.type_fact(name, types, &irs).or_else(|| self.handler_fact(name)) {
+        if let Some(number) = self.type_fact(name, types, &irs).or_else(|| self.handler_fact(name))
+        {
             return Ok(Val::Scalar(self.int(number.0, number.1)));
         }
         match name {
@@ -125,6 +128,10 @@ impl<'p> Writer<'_, 'p> {
                 };
                 let (place, value) = (args[0].place().clone(), self.scalar(&args[1]));
                 self.b.push(InstKind::Combine { op, place, value });
+            }
+            "may_recurse" => {
+                let answer = Place::global(self.lowerer.may_recurse());
+                return Ok(Val::Scalar(self.load(&answer)));
             }
             "fence" => self.b.push(InstKind::Fence),
             "stack_pointer" => return Ok(Val::Scalar(self.b.op(self.word, Op::StackPointer))),

@@ -27,11 +27,18 @@ impl<'p> Writer<'_, 'p> {
 
     /// The array, if `value` is a call of `shared`. With no barrier no thread can see what another
     /// writes, so each has its own.
-    pub(super) fn group_memory(&mut self, env: &Env<'p>, local: LocalId, value: ExprId) -> Option<Place> {
+    pub(super) fn group_memory(
+        &mut self,
+        env: &Env<'p>,
+        local: LocalId,
+        value: ExprId,
+    ) -> Option<Place> {
         let (body, program) = (env.body(), self.lowerer.program);
         let grid = body.grid.as_ref()?;
         let ExprKind::Call { callee, .. } = body[value].kind else { return None };
-        if program.signature(callee).kind != FunctionKind::Intrinsic || program.name(callee) != "shared" {
+        if program.signature(callee).kind != FunctionKind::Intrinsic
+            || program.name(callee) != "shared"
+        {
             return None;
         }
         if !grid.has_barrier {

@@ -2,8 +2,8 @@
 //!
 //! An address becomes a root and a byte offset. The root is nearly always known here; where it is
 //! one of several, as for a slice that an `if` chose, an access switches on it. Afterwards a place
-//! is a scalar local, or one cell of an array local, a constant or a view of a buffer. A view is a
-//! `BitCast` of a parameter, and the only `Zero` is of a whole array local.
+//! is a scalar local, or one cell of an array local, a constant, group memory or a view of a buffer.
+//! A view is a `BitCast` of a parameter, and the only `Zero` is of a whole array local.
 
 use super::cells::{Cells, Offset, tag, unsigned};
 use super::pointees::{Pointees, Roots, is_address};
@@ -110,6 +110,20 @@ impl Rewriter<'_> {
 
     fn instruction(&mut self, b: &mut Builder, kind: InstKind) {
         match kind {
+            InstKind::Let(value, Op::GroupMemory(_)) => {
+                let root = self.cells.pointees.behind(value).first().map_or(0, |&root| tag(root));
+                self.addresses.insert(value, (b.int(Type::U32, root.into()), Offset::default()));
+            }
+            InstKind::Combine { op, place, value } => {
+                let (spot, mut possible) = (self.spot(b, &place), true);
+                self.in_each_root(b, &spot, |cells, b, root| {
+                    possible &= cells.combine(b, root, spot.offset, op, value);
+                });
+                if !possible {
+                    let what = "an atomic in group memory that also holds narrower numbers";
+                    self.refused.get_or_insert((what, b.site));
+                }
+            }
             InstKind::Let(value, op) if is_address(self.types(), b.type_of(value)) => {
                 let address = self.address(b, op);
                 self.addresses.insert(value, address);

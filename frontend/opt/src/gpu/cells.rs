@@ -1,13 +1,15 @@
 //! Reads and writes scalars at byte offsets of a root, with nothing but indexing.
 //!
 //! A local or a constant becomes an array of unsigned cells. A buffer gets a view for each width
-//! that it is accessed at, so writing a byte never touches its neighbour.
+//! that it is accessed at, so writing a byte never touches its neighbour. Group memory has
+//! cells as narrow as its narrowest part, for the same reason.
 
 use super::pointees::Pointees;
+use crate::cooperate::combined;
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    BinaryOp, Block, Builder, Constant, Global, GlobalId, Inst, InstKind, Linkage, Module, Op,
-    Place, Root, Site, Symbol, Type, TypeKind, Types, UnaryOp, Value,
+    BinaryOp, Block, Builder, Combiner, Constant, Global, GlobalId, Inst, InstKind, Linkage,
+    Module, Op, Place, Root, Site, Symbol, Type, TypeKind, Types, UnaryOp, Value,
 };
 
 /// A number of bytes: a `U32`, if there is one, plus a constant.
@@ -152,6 +154,30 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// Tells whether the root has a cell of the right width.
+    pub fn combine(
+        &mut self,
+        b: &mut Builder,
+        root: usize,
+        at: Offset,
+        op: Combiner,
+        value: Value,
+    ) -> bool {
+        let (ty, bytes) = (b.type_of(value), self.module.types.size(b.type_of(value)));
+        if !matches!(self.pointees.roots[root], Root::Deref(_)) {
+            let old = self.load(b, root, at, bytes, bytes);
+            let old = b.bit_cast(old, ty);
+            let new = combined(b, op, old, value);
+            let new = b.bit_cast(new, unsigned(bytes));
+            self.store(b, root, at, new, bytes);
+            return true;
+        }
+        let (array, cell_bytes) = self.array(b, root, bytes);
+        let place = array.at(at.index(b, cell_bytes));
+        b.push(InstKind::Combine { op, place, value });
+        cell_bytes == bytes
+    }
+
     /// The array that a local has become.
     pub fn whole(&mut self, b: &mut Builder, root: usize) -> Place {
         self.array(b, root, 1).0
@@ -171,6 +197,9 @@ impl<'a> Cells<'a> {
             return known.clone();
         }
         let made = match self.pointees.roots[root] {
+            Root::Deref(address) if let Some(&number) = self.pointees.group_memory.get(&root) => {
+                self.group_array(b, address, number)
+            }
             Root::Deref(buffer) => return (self.view(b, root, buffer, align), align),
             Root::Local(local) => {
                 let (ty, cell_bytes) = self.array_type(b.body.locals[local].ty);
@@ -190,6 +219,18 @@ impl<'a> Cells<'a> {
             Place::behind(view)
         });
         view.clone()
+    }
+
+    fn group_array(&mut self, b: &mut Builder, address: Value, number: u32) -> (Place, u64) {
+        let types = &mut self.module.types;
+        let old = types.pointee(b.type_of(address)).expect("it is an address");
+        let cell_bytes = types.smallest_part(old);
+        let cells = (types.size(old) / cell_bytes).max(1);
+        let array = types.intern(TypeKind::Array(unsigned(cell_bytes), cells));
+        let address = b.body.values.push(types.reference(array));
+        let kind = InstKind::Let(address, Op::GroupMemory(number));
+        self.prologue.push(Inst { kind, site: Site::NONE });
+        (Place::behind(address), cell_bytes)
     }
 
     fn array_type(&mut self, ty: Type) -> (Type, u64) {

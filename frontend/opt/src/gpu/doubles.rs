@@ -18,35 +18,51 @@ pub(super) fn run(module: &mut Module) {
         return;
     };
     for body in module.functions.values_mut().filter_map(|function| function.body.as_mut()) {
-        replace(body, |kind| matches!(kind, InstKind::Let(..)), |b, kind| {
-            let InstKind::Let(value, op) = kind else { return };
-            let (ty, is_double) = (b.type_of(value), b.type_of(value) == Type::F64);
-            let (routine, args): (FuncId, Vec<Value>) = match op {
-                Op::Binary(BinaryOp::Add | BinaryOp::FastAdd, x, y) if is_double => (add, vec![x, y]),
-                Op::Binary(BinaryOp::Sub | BinaryOp::FastSub, x, y) if is_double => {
-                    (add, vec![x, b.unary(UnaryOp::Neg, y)])
-                }
-                Op::Binary(BinaryOp::Mul | BinaryOp::FastMul, x, y) if is_double => (multiply, vec![x, y]),
-                Op::Convert(x) if is_double && b.type_of(x) == Type::F32 => (widen, vec![x]),
-                Op::Convert(x) if is_double && b.type_of(x) != Type::F64 => {
-                    let signed = b.type_of(x).is_signed();
-                    let routine = if signed { from_signed } else { from_unsigned };
-                    (routine, vec![b.convert(x, Type::int(64, signed))])
-                }
-                op => {
-                    let op = match op {
-                        Op::Binary(BinaryOp::FastDiv, x, y) if is_double => Op::Binary(BinaryOp::Div, x, y),
-                        Op::Unary(UnaryOp::FastSqrt, x) if is_double => Op::Unary(UnaryOp::Sqrt, x),
-                        Op::Convert(x) if b.type_of(x) == Type::F64 && !ty.is_float() => {
-                            Op::Convert(truncate(b, x))
-                        }
-                        op => op,
-                    };
-                    return b.push(InstKind::Let(value, op));
-                }
-            };
-            b.push(InstKind::Call { result: Some(value), callee: Callee::Direct(routine), args });
-        });
+        replace(
+            body,
+            |kind| matches!(kind, InstKind::Let(..)),
+            |b, kind| {
+                let InstKind::Let(value, op) = kind else { return };
+                let (ty, is_double) = (b.type_of(value), b.type_of(value) == Type::F64);
+                let (routine, args): (FuncId, Vec<Value>) = match op {
+                    Op::Binary(BinaryOp::Add | BinaryOp::FastAdd, x, y) if is_double => {
+                        (add, vec![x, y])
+                    }
+                    Op::Binary(BinaryOp::Sub | BinaryOp::FastSub, x, y) if is_double => {
+                        (add, vec![x, b.unary(UnaryOp::Neg, y)])
+                    }
+                    Op::Binary(BinaryOp::Mul | BinaryOp::FastMul, x, y) if is_double => {
+                        (multiply, vec![x, y])
+                    }
+                    Op::Convert(x) if is_double && b.type_of(x) == Type::F32 => (widen, vec![x]),
+                    Op::Convert(x) if is_double && b.type_of(x) != Type::F64 => {
+                        let signed = b.type_of(x).is_signed();
+                        let routine = if signed { from_signed } else { from_unsigned };
+                        (routine, vec![b.convert(x, Type::int(64, signed))])
+                    }
+                    op => {
+                        let op = match op {
+                            Op::Binary(BinaryOp::FastDiv, x, y) if is_double => {
+                                Op::Binary(BinaryOp::Div, x, y)
+                            }
+                            Op::Unary(UnaryOp::FastSqrt, x) if is_double => {
+                                Op::Unary(UnaryOp::Sqrt, x)
+                            }
+                            Op::Convert(x) if b.type_of(x) == Type::F64 && !ty.is_float() => {
+                                Op::Convert(truncate(b, x))
+                            }
+                            op => op,
+                        };
+                        return b.push(InstKind::Let(value, op));
+                    }
+                };
+                b.push(InstKind::Call {
+                    result: Some(value),
+                    callee: Callee::Direct(routine),
+                    args,
+                });
+            },
+        );
     }
 }
 

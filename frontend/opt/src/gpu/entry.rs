@@ -1,14 +1,16 @@
-//! Gives each kernel the two entry points that a host dispatches.
+//! Gives each kernel the entry points that a host dispatches.
 //!
-//! Both take the arguments' record, the launch's words and one buffer for each slice, and then
+//! All take the arguments' record, the launch's words and one buffer for each slice, and then
 //! three `U32`s: the group's `x` and `y` in the dispatch, and the thread's place in its group.
-//! Both return zero, or a word's index in the upper half of a `U64` and a mark in the lower. The
+//! All return zero, or a word's index in the upper half of a `U64` and a mark in the lower. The
 //! back end raises that word of the launch to the mark, atomically.
 //!
 //! A dispatch is a rectangle of flat groups whatever the grid's shape, which keeps it within the
 //! limits that every device has.
 
+use super::hoist::Condition;
 use super::launch;
+use crate::phases::has_barrier;
 use tine_ir::{
     Access, BinaryOp, Block, Body, Builder, Comparison, FuncId, InstKind, Kernel, Label, Module,
     Op, Param, Place, Signature, ThreadValue, Type, TypeKind, Types, Value,
@@ -32,37 +34,61 @@ pub struct Interface {
     pub prepare: String,
     /// The entry point that runs the grid.
     pub run: String,
+    /// One that is faster, and runs the grid only if `prepare` has found that it may.
+    pub quick: Option<String>,
     pub group: Vec<u32>,
+    /// In bytes.
+    pub group_memory: u64,
     pub arguments: Vec<Argument>,
     pub arguments_size: u64,
 }
 
+/// A copy of a kernel, and when it may run.
+pub(super) struct Quick {
+    pub function: FuncId,
+    pub condition: Condition,
+}
+
 /// Rewrites a kernel and its `prepare`, which both return trap codes, into entry points.
-pub(super) fn build(module: &mut Module, id: FuncId, name: &str) -> Interface {
+pub(super) fn build(
+    module: &mut Module,
+    id: FuncId,
+    quick: Option<Quick>,
+    name: &str,
+) -> Interface {
     let kernel = module.functions[id].attributes.kernel.take().expect("roots are kernels");
     let params = module.functions[id].signature.params.clone();
     let shape = Shape::new(&params, &mut module.types);
     let interface = Interface {
         prepare: format!("{name}_prepare"),
         run: format!("{name}_run"),
+        quick: quick.as_ref().map(|_| format!("{name}_quick")),
         group: kernel.group.clone(),
+        group_memory: 0,
         arguments: shape.arguments(&params, &module.types),
         arguments_size: module.types.size(shape.record),
     };
-    for (function, name, threads) in [
-        (kernel.prepare, &interface.prepare, 1),
-        (id, &interface.run, kernel.group.iter().product()),
-    ] {
+    let copy = quick.as_ref().map(|quick| quick.function).zip(interface.quick.as_ref());
+    let entries = [(kernel.prepare, &interface.prepare), (id, &interface.run)];
+    for (function, name) in entries.into_iter().chain(copy) {
         let body = module.functions[function].body.take().expect("a kernel has a body");
         let (mut entry, block) = Entry::new(body, &shape, &mut module.types);
-        let order = if function == id {
-            entry.run(block, &kernel.group)
+        let (order, threads) = if function == kernel.prepare {
+            (entry.prepare(block, &kernel.group, quick.as_ref().map(|it| &it.condition)), 1)
         } else {
-            entry.prepare(block, &kernel.group)
+            let total = if function == id { launch::TOTAL_GROUPS } else { launch::QUICK_GROUPS };
+            (entry.run(block, &kernel.group, total), kernel.group.iter().product())
         };
         let function = &mut module.functions[function];
         function.body = Some(entry.finish(order));
         function.signature = shape.signature.clone();
+        if function.body.as_ref().is_some_and(|body| has_barrier(&body.block)) {
+            // Other threads' writes are seen during the call.
+            let params = function.signature.params.iter_mut();
+            params
+                .filter(|it| it.access != Access::Shared)
+                .for_each(|it| it.access = Access::Unknown);
+        }
         function.name = name.clone();
         function.attributes.kernel = Some(Kernel { group: vec![threads], ..kernel.clone() });
     }
@@ -237,43 +263,42 @@ impl<'a> Entry<'a> {
         self.b.close()
     }
 
-    /// Gives the thread's place in the order of the whole grid.
-    fn run(&mut self, block: Block, sizes: &[u32]) -> Value {
+    /// Gives the thread's place in the order of the whole grid. `total` is the word that counts the
+    /// groups. Every word is read before any branch, where a driver can see that all threads read it.
+    fn run(&mut self, block: Block, sizes: &[u32], total: u32) -> Value {
         let [x, y, thread] = self.ids;
         let width = self.read(launch::DISPATCH);
         let row = self.b.binary(BinaryOp::WrapMul, y, width);
         let group = self.b.binary(BinaryOp::WrapAdd, row, x);
-        let total = self.read(launch::TOTAL_GROUPS);
-        let exists = self.b.compare(Comparison::Lt, group, total);
-        self.when(exists, |this| {
-            let (mut groups_left, mut threads_left) = (group, thread);
-            let mut inside = this.b.int(Type::BOOL, 1);
-            let mut axes = vec![];
-            for (axis, &size) in (0..).zip(sizes) {
-                let group_size = this.b.int(Type::U32, size.into());
-                let (mut group_id, mut lid) = (groups_left, threads_left);
-                if axis as usize + 1 < sizes.len() {
-                    let groups = this.read(launch::GROUPS + axis);
-                    group_id = this.b.binary(BinaryOp::Rem, groups_left, groups);
-                    groups_left = this.b.binary(BinaryOp::Div, groups_left, groups);
-                    lid = this.b.binary(BinaryOp::Rem, threads_left, group_size);
-                    threads_left = this.b.binary(BinaryOp::Div, threads_left, group_size);
-                }
-                let first = this.b.binary(BinaryOp::WrapMul, group_id, group_size);
-                let gid = this.b.binary(BinaryOp::WrapAdd, first, lid);
-                let grid_size = this.read(launch::THREADS + axis);
-                let within = this.b.compare(Comparison::Lt, gid, grid_size);
-                inside = this.b.binary(BinaryOp::And, inside, within);
-                axes.push(Axis { gid, lid, group_id, group_size, grid_size });
+        let total = self.read(total);
+        let mut runs = self.b.compare(Comparison::Lt, group, total);
+        let (mut groups_left, mut threads_left, mut axes) = (group, thread, vec![]);
+        for (axis, &size) in (0..).zip(sizes) {
+            let group_size = self.b.int(Type::U32, size.into());
+            let (mut group_id, mut lid) = (groups_left, threads_left);
+            if axis as usize + 1 < sizes.len() {
+                let groups = self.read(launch::GROUPS + axis);
+                let groups = self.limit(groups, Comparison::Gt, 1);
+                (groups_left, group_id) = self.divide(groups_left, groups);
+                (threads_left, lid) = self.divide(threads_left, group_size);
             }
-            this.when(inside, |this| this.embed(block, &axes));
-        });
+            let first = self.b.binary(BinaryOp::WrapMul, group_id, group_size);
+            let gid = self.b.binary(BinaryOp::WrapAdd, first, lid);
+            let grid_size = self.read(launch::THREADS + axis);
+            // With a barrier, `prepare` has seen to it that every group is whole.
+            if !has_barrier(&block) {
+                let within = self.b.compare(Comparison::Lt, gid, grid_size);
+                runs = self.b.binary(BinaryOp::And, runs, within);
+            }
+            axes.push(Axis { gid, lid, group_id, group_size, grid_size });
+        }
+        self.when(runs, |this| this.embed(block, &axes));
         let size: u32 = sizes.iter().product();
         let first = self.b.binary_with(BinaryOp::WrapMul, group, size.into());
         self.b.binary(BinaryOp::WrapAdd, first, thread)
     }
 
-    fn prepare(&mut self, block: Block, sizes: &[u32]) -> Value {
+    fn prepare(&mut self, block: Block, sizes: &[u32], quick: Option<&Condition>) -> Value {
         let counts_type = self.types.intern(TypeKind::Array(Type::I64, 3));
         let counts = Place::local(self.b.local(counts_type));
         let out = *self.old_params.last().expect("`prepare` has a result");
@@ -281,18 +306,19 @@ impl<'a> Entry<'a> {
         self.embed(block, &[]);
         let code = self.b.op(Type::U32, Op::Load(self.trap_code.clone()));
         let passed = self.b.compare_with(Comparison::Eq, code, 0);
-        self.when(passed, |this| this.size_dispatch(&counts, sizes));
+        self.when(passed, |this| this.size_dispatch(&counts, sizes, quick));
         self.b.int(Type::U32, 0)
     }
 
-    fn size_dispatch(&mut self, counts: &Place, sizes: &[u32]) {
+    fn size_dispatch(&mut self, counts: &Place, sizes: &[u32], quick: Option<&Condition>) {
         let too_many = i128::from(launch::MAX_THREADS) + 1;
-        let mut total = self.b.int(Type::I64, 1);
+        let (mut total, mut grid) = (self.b.int(Type::I64, 1), vec![]);
         for (axis, &size) in (0..).zip(sizes) {
             let index = self.b.int(Type::U32, axis.into());
             let threads = self.b.op(Type::I64, Op::Load(counts.at(index)));
             let threads = self.limit(threads, Comparison::Gt, 0);
             let threads = self.limit(threads, Comparison::Lt, too_many);
+            grid.push(threads);
             let threads = self.b.convert(threads, Type::U32);
             let size = self.b.int(Type::U32, size.into());
             let groups = self.divide_up(threads, size);
@@ -315,9 +341,20 @@ impl<'a> Entry<'a> {
             let rows = this.limit(rows, Comparison::Gt, 1);
             let width = this.divide_up(total, rows);
             let one = this.b.int(Type::U32, 1);
-            for (index, value) in (launch::DISPATCH..).zip([width, rows, one]) {
-                this.write(index, value);
+            let is_quick = match quick {
+                Some(condition) => condition.write(&mut this.b, &this.old_params, &grid),
+                None => this.b.int(Type::BOOL, 0),
+            };
+            let none = this.b.int(Type::U32, 0);
+            for (start, width) in [
+                (launch::DISPATCH, width),
+                (launch::QUICK_DISPATCH, this.b.select(is_quick, width, none)),
+                (launch::FALLBACK_DISPATCH, this.b.select(is_quick, none, width)),
+            ] {
+                (start..).zip([width, rows, one]).for_each(|(index, it)| this.write(index, it));
             }
+            let quick_groups = this.b.select(is_quick, total, none);
+            this.write(launch::QUICK_GROUPS, quick_groups);
             this.write(launch::TOTAL_GROUPS, total);
         });
     }
@@ -327,6 +364,13 @@ impl<'a> Entry<'a> {
         let bound = self.b.int(self.b.type_of(value), bound);
         let keep = self.b.compare(how, value, bound);
         self.b.select(keep, value, bound)
+    }
+
+    /// The quotient and the remainder.
+    fn divide(&mut self, value: Value, by: Value) -> (Value, Value) {
+        let quotient = self.b.binary(BinaryOp::Div, value, by);
+        let whole = self.b.binary(BinaryOp::WrapMul, quotient, by);
+        (quotient, self.b.binary(BinaryOp::WrapSub, value, whole))
     }
 
     fn divide_up(&mut self, value: Value, by: Value) -> Value {

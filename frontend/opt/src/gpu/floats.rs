@@ -2,7 +2,7 @@
 //! subtraction and multiplication correctly. Drivers also merge conversions, and so skip a rounding.
 //!
 //! The device adds, subtracts and multiplies when no subnormal can come into it, and converts when
-//! nothing is rounded. Everything else works on the bits: in place, or by calling soft float.
+//! nothing is rounded. Everything else works on the bits: in place, in `tiny`, or by calling soft float.
 
 use crate::standalone::Refusal;
 use rustc_hash::FxHashMap;
@@ -13,9 +13,7 @@ use tine_ir::{
 
 /// The runtime's routines that this pass may call.
 pub const ROUTINES: &[&str] = &[
-    "__addsf3",
     "__adddf3",
-    "__mulsf3",
     "__muldf3",
     "__divsf3",
     "__divdf3",
@@ -48,9 +46,10 @@ pub fn uses_floats(module: &Module) -> bool {
     found
 }
 
-pub(super) fn run(module: &mut Module) -> Result<(), Refusal> {
+/// With `exact_doubles`, what involves no `F32` is left to the device.
+pub(super) fn run(module: &mut Module, exact_doubles: bool) -> Result<(), Refusal> {
     let routines = ROUTINES.iter().filter_map(|&name| Some((name, module.function_named(name)?)));
-    let mut rewriter = Rewriter { routines: routines.collect(), missing: None };
+    let mut rewriter = Rewriter { routines: routines.collect(), missing: None, exact_doubles };
     for function in module.functions.values_mut() {
         let Some(body) = function.body.take() else { continue };
         let (mut b, block) = Builder::rewrite(body);
@@ -64,12 +63,12 @@ pub(super) fn run(module: &mut Module) -> Result<(), Refusal> {
 }
 
 #[derive(Clone, Copy)]
-struct Format {
-    float: Type,
-    bits: Type,
+pub(super) struct Format {
+    pub float: Type,
+    pub bits: Type,
     signed: Type,
-    fraction_bits: u32,
-    bias: i128,
+    pub fraction_bits: u32,
+    pub bias: i128,
 }
 
 impl Format {
@@ -85,11 +84,11 @@ impl Format {
         if self.float == Type::F32 { single } else { double }
     }
 
-    fn sign(self) -> i128 {
+    pub fn sign(self) -> i128 {
         (2 * self.bias + 2) << self.fraction_bits
     }
 
-    fn magnitude(self, b: &mut Builder, value: Value) -> Value {
+    pub fn magnitude(self, b: &mut Builder, value: Value) -> Value {
         let bits = b.bit_cast(value, self.bits);
         b.binary_with(BinaryOp::And, bits, self.sign() - 1)
     }
@@ -101,7 +100,7 @@ impl Format {
     }
 
     /// Whether `value` is zero, or has at least this biased exponent.
-    fn is_clear_of(self, b: &mut Builder, value: Value, exponent: i128) -> Value {
+    pub fn is_clear_of(self, b: &mut Builder, value: Value, exponent: i128) -> Value {
         let magnitude = self.magnitude(b, value);
         let below = b.binary_with(BinaryOp::WrapSub, magnitude, 1);
         b.compare_with(Comparison::Ge, below, (exponent << self.fraction_bits) - 1)
@@ -123,6 +122,7 @@ impl Format {
 struct Rewriter {
     routines: FxHashMap<&'static str, FuncId>,
     missing: Option<&'static str>,
+    exact_doubles: bool,
 }
 
 impl Rewriter {
@@ -144,6 +144,13 @@ impl Rewriter {
 
     /// What replaces `op`, unless it is right as it stands.
     fn exact(&mut self, b: &mut Builder, ty: Type, op: &Op) -> Option<Op> {
+        let operand = match *op {
+            Op::Compare(_, x, _) | Op::Convert(x) => b.type_of(x),
+            _ => ty,
+        };
+        if self.exact_doubles && ty != Type::F32 && operand != Type::F32 {
+            return None;
+        }
         if let Op::Compare(how, left, right) = *op {
             return b.type_of(left).is_float().then(|| compare(b, how, left, right));
         }
@@ -163,20 +170,17 @@ impl Rewriter {
             Op::Unary(UnaryOp::Trunc, x) => soft(b, "truncf", "trunc", &[x]),
             Op::Fma(x, y, z) => soft(b, "fmaf", "fma", &[x, y, z]),
             Op::Binary(BinaryOp::Div, x, y) => soft(b, "__divsf3", "__divdf3", &[x, y]),
-            Op::Binary(how @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), x, y) => {
-                // Above these, a product is normal, and a sum is a multiple of the least normal.
-                let exponent = match how {
-                    BinaryOp::Mul => (format.bias + 1) / 2,
-                    _ => i128::from(format.fraction_bits) + 1,
-                };
-                let clear = [x, y].map(|operand| format.is_clear_of(b, operand, exponent));
+            Op::Binary(how @ (BinaryOp::Add | BinaryOp::Sub), x, y) => {
+                let safe = format.can_add(b, x, y);
+                either(b, safe, ty, op.clone(), |b| format.add_tiny(b, how, x, y))
+            }
+            Op::Binary(BinaryOp::Mul, x, y) => {
+                // The product of two numbers above this is normal.
+                let clear = [x, y].map(|it| format.is_clear_of(b, it, (format.bias + 1) / 2));
                 let safe = b.binary(BinaryOp::And, clear[0], clear[1]);
-                either(b, safe, ty, op.clone(), |b| match how {
-                    BinaryOp::Mul => soft(b, "__mulsf3", "__muldf3", &[x, y]),
-                    _ => {
-                        let y = if how == BinaryOp::Sub { format.negate(b, y) } else { y };
-                        soft(b, "__addsf3", "__adddf3", &[x, y])
-                    }
+                either(b, safe, ty, op.clone(), |b| match ty {
+                    Type::F32 => format.multiply_tiny(b, x, y),
+                    _ => self.call(b, ty, "__muldf3", &[x, y]),
                 })
             }
             Op::Convert(x) => match b.type_of(x) {
@@ -208,7 +212,10 @@ impl Rewriter {
             true => format.pick("__floatdisf", "__floatdidf"),
             false => format.pick("__floatundisf", "__floatundidf"),
         };
-        let float = either(b, safe, ty, Op::Convert(short), |b| self.call(b, ty, routine, &[wide]));
+        let float = match b.type_of(integer).range() {
+            Some((_, most)) if most < limit => b.op(ty, Op::Convert(short)),
+            _ => either(b, safe, ty, Op::Convert(short), |b| self.call(b, ty, routine, &[wide])),
+        };
         // A driver may take a trip through an integer for `trunc`, which keeps the sign of zero.
         let (is_zero, zero) = (b.compare_with(Comparison::Eq, wide, 0), b.op(ty, Op::Const(0)));
         b.select(is_zero, zero, float)

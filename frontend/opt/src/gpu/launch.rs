@@ -11,8 +11,14 @@ pub const STATUS: u32 = 7;
 /// Three words: the groups along each axis of the grid.
 pub(super) const GROUPS: u32 = 8;
 pub(super) const TOTAL_GROUPS: u32 = 11;
+/// Three words each. A host may dispatch `quick` with the first and `run` with the second, in place
+/// of `run` with [`DISPATCH`]. One of the two has no groups.
+pub const QUICK_DISPATCH: u32 = 12;
+pub const FALLBACK_DISPATCH: u32 = 16;
+/// [`TOTAL_GROUPS`] if the arguments let `quick` run, or else zero.
+pub const QUICK_GROUPS: u32 = 15;
 /// From here on, one word for each trap.
-pub const MARKS: u32 = 12;
+pub const MARKS: u32 = 20;
 
 pub const READY: u32 = 1;
 /// The grid, rounded up to whole groups, has more than [`MAX_THREADS`].

@@ -1,22 +1,34 @@
 //! From kernels to the entry points that a GPU's back end translates.
 
 mod addresses;
+mod bounds;
 mod canary;
 mod cells;
+mod doubles;
 mod entry;
 mod exits;
 mod floats;
+mod formula;
+mod group;
+mod hoist;
 pub mod launch;
 mod limits;
+mod narrow;
 mod pointees;
+mod tiny;
 
 pub use entry::{Argument, Interface};
 pub use floats::{ROUTINES, uses_floats};
 
+use crate::range::{self, Effort};
 use crate::standalone::{self, Error};
 use crate::trap_returns::{self, Trap};
-use crate::{Destination, Expand, Options, edit, prune};
-use tine_ir::{FuncId, InstKind, Module, Verified, verify};
+use crate::{Destination, Expand, Options, edit, expand, prune};
+use entry::Quick;
+use tine_ir::{FuncId, Function, InstKind, Module, Verified, verify};
+
+/// A longer kernel spends too little of its time on indices to be worth a second copy.
+const MAX_QUICK_INSTRUCTIONS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
@@ -24,6 +36,10 @@ pub enum Platform {
     Cuda,
     /// Has none of those. A module that [`uses_floats`] must hold the [`ROUTINES`].
     Vulkan,
+    /// As Vulkan, but its `F64`s are exact.
+    OpenCl,
+    /// As Vulkan, but it has no `F64`s.
+    Metal,
 }
 
 pub struct Kernels {
@@ -41,7 +57,7 @@ pub fn run(
     platform: Platform,
     after_pass: &mut dyn FnMut(&str, &Module),
 ) -> Result<Kernels, Error> {
-    let vulkan = platform == Platform::Vulkan;
+    let vulkan = platform != Platform::Cuda;
     let roots: Vec<FuncId> =
         kernels.iter().flat_map(|&(id, _)| with_prepare(&module, id)).collect();
     standalone::detach(&mut module, &roots)?;
@@ -50,33 +66,85 @@ pub fn run(
     let names: Vec<_> = kernels.iter().map(|&(id, _)| module.functions[id].name.clone()).collect();
     let kept: Vec<&str> =
         names.iter().map(String::as_str).chain(ROUTINES.iter().copied()).collect();
-    let expand = Expand { overflows: vulkan, mul_high: vulkan, ..Expand::default() };
-    let options = Options { expand, ..Options::new(Destination::Gpu) };
+    let options = Options::new(Destination::Gpu);
     let mut module = crate::run(module, &kept, &options, after_pass)?.into_module();
     remove_checks(&mut module, ROUTINES);
 
     let ids: Vec<_> = names.iter().filter_map(|name| module.function_named(name)).collect();
-    let entries: Vec<FuncId> = ids.iter().flat_map(|&id| with_prepare(&module, id)).collect();
+    let mut entries: Vec<FuncId> = ids.iter().flat_map(|&id| with_prepare(&module, id)).collect();
     entries.iter().try_for_each(|&entry| limits::check_memory(&module, entry))?;
+    entries.iter().try_for_each(|&entry| group::settle_atomics(&mut module.functions[entry]))?;
+    let quick: Vec<_> = ids.iter().map(|&id| specialise(&mut module, id)).collect();
+    let copies = || quick.iter().flatten().map(|quick| quick.function);
+    entries.extend(copies());
+    after_pass("hoist-checks", &module);
+    if vulkan {
+        expand::expand(
+            &mut module,
+            Expand { overflows: true, mul_high: true, ..Expand::default() },
+        );
+        after_pass("expand", &module);
+    }
+    let may_strand = |id: FuncId| {
+        (id, module.functions[id].body.as_ref().is_some_and(|it| group::may_strand(&it.block)))
+    };
+    let threads: Vec<_> = ids.iter().copied().chain(copies()).map(may_strand).collect();
     let traps = trap_returns::run(&mut module, &entries)?;
     after_pass("return-traps", &module);
-    let build = |(&id, &(_, name))| entry::build(&mut module, id, name);
-    let interfaces: Vec<Interface> = ids.iter().zip(kernels).map(build).collect();
+    for (id, may_strand) in threads {
+        let Function { body: Some(body), attributes, .. } = &mut module.functions[id] else {
+            continue;
+        };
+        if may_strand {
+            group::wait_out_traps(&mut module.types, body);
+        }
+        attributes.kernel.iter().for_each(|it| group::zero_memory(&module.types, body, &it.group));
+    }
+    after_pass("ready-groups", &module);
+    let build = |((&id, quick), &(_, name))| entry::build(&mut module, id, quick, name);
+    let mut interfaces: Vec<Interface> = ids.iter().zip(quick).zip(kernels).map(build).collect();
     after_pass("entry-points", &module);
 
-    let kept: Vec<&str> = interfaces.iter().map(|interface| interface.run.as_str()).collect();
     if vulkan {
-        floats::run(&mut module)?;
+        if platform == Platform::Metal {
+            doubles::run(&mut module);
+            after_pass("soft-doubles", &module);
+        }
+        floats::run(&mut module, platform == Platform::OpenCl)?;
         after_pass("exact-floats", &module);
         addresses::run(&mut module)?;
         after_pass("remove-addresses", &module);
-        entries.iter().for_each(|&entry| canary::add(&mut module, entry));
-        after_pass("add-canary", &module);
+        if platform == Platform::Vulkan {
+            entries.iter().for_each(|&entry| canary::add(&mut module, entry));
+            after_pass("add-canary", &module);
+        }
         edit::each_body(&mut module, |_, body| exits::run(body));
         after_pass("flag-exits", &module);
     }
-    prune::prune(&mut module, &kept);
+    for (interface, &id) in interfaces.iter_mut().zip(&ids) {
+        interface.group_memory = limits::group_memory(&module, id, if vulkan { 4 } else { 1 })?;
+    }
+    let kept = interfaces.iter().flat_map(|it| [&it.run].into_iter().chain(&it.quick));
+    prune::prune(&mut module, &kept.map(String::as_str).collect::<Vec<_>>());
     Ok(Kernels { module: verify(module)?, interfaces, traps })
+}
+
+/// Narrows a kernel's integers, and makes a copy with fewer checks if it can.
+fn specialise(module: &mut Module, id: FuncId) -> Option<Quick> {
+    let mut body = module.functions[id].body.take()?;
+    let kernel = &module.functions[id];
+    let findings = range::analyse(module, kernel, &body, Effort::Thorough);
+    let mut widths = narrow::Widths::of(&module.types, &body, &findings);
+    let copy = (edit::size(&body.block) <= MAX_QUICK_INSTRUCTIONS).then(|| body.clone());
+    narrow::run(&mut body, &widths);
+    let quick = copy.and_then(|mut copy| {
+        let condition = hoist::run(kernel, &mut copy, &findings, &mut widths)?;
+        narrow::run(&mut copy, &widths);
+        let name = format!("{}#quick", kernel.name);
+        Some((Function { name, body: Some(copy), ..kernel.clone() }, condition))
+    });
+    module.functions[id].body = Some(body);
+    quick.map(|(copy, condition)| Quick { function: module.functions.push(copy), condition })
 }
 
 fn with_prepare(module: &Module, kernel: FuncId) -> [FuncId; 2] {

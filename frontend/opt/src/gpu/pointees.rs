@@ -8,10 +8,13 @@ use tine_ir::{
 
 pub(super) type Roots = BTreeSet<usize>;
 
-/// Roots are numbered as they are met. A `Deref` among them is of a parameter: a buffer.
+/// Roots are numbered as they are met. A `Deref` among them is of a parameter, which is a
+/// buffer, or of group memory.
 #[derive(Default)]
 pub(super) struct Pointees {
     pub roots: Vec<Root>,
+    /// The number of the array that each root in group memory is.
+    pub group_memory: FxHashMap<usize, u32>,
     numbers: FxHashMap<Root, usize>,
     of_value: FxHashMap<Value, Roots>,
     /// For each root, where the addresses stored anywhere in it may lead.
@@ -30,7 +33,13 @@ impl Pointees {
             let root = this.add(module, Root::Deref(param));
             this.of_value.insert(param, [root].into());
         }
+        let mut arrays = FxHashMap::default();
         walk(&body.block, &mut |inst| {
+            if let InstKind::Let(value, Op::GroupMemory(array)) = inst.kind {
+                let root = this.add(module, Root::Deref(*arrays.entry(array).or_insert(value)));
+                this.group_memory.insert(root, array);
+                this.of_value.insert(value, [root].into());
+            }
             inst.kind.each_place(|place| {
                 if !matches!(place.root, Root::Deref(_)) {
                     this.add(module, place.root);

@@ -7,7 +7,7 @@ use super::memory::{Extent, writes_anywhere};
 use super::terms::{Number, Term};
 use super::walk::{Held, State, Walker};
 use crate::edit::written_place;
-use tine_ir::{Block, Label, Local, Type, Value, walk};
+use tine_ir::{Block, InstKind, Label, Local, Type, Value, walk};
 
 /// Deeper loops get no trial, and forget everything, so that time stays linear.
 const MAX_DEPTH: u32 = 8;
@@ -51,6 +51,7 @@ impl Walker<'_> {
             let number = self.define_unknown(counter);
             head.facts.assume_at_most(&self.terms, first, number).ok()?;
             head.facts.assume_at_most(&self.terms, number, last).ok()?;
+            self.note_interval(&head, counter);
         }
         self.loop_depth += 1;
         if self.trial_depth < self.max_trial_depth && !carried.is_empty() {
@@ -86,6 +87,9 @@ impl Walker<'_> {
         let (mut changed, mut anywhere) = (vec![], false);
         walk(body, &mut |inst| {
             anywhere |= writes_anywhere(&inst.kind);
+            if inst.kind == InstKind::Barrier {
+                self.aliases.forget_at_barrier(&mut state.cells);
+            }
             let Some(place) = written_place(&inst.kind) else { return };
             match self.aliases.variable(place) {
                 Some(local) => changed.push(local),

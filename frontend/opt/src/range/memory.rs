@@ -166,6 +166,14 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Other threads of the group may have written anything that they can reach.
+    pub fn forget_at_barrier(&self, cells: &mut Vec<Cell>) {
+        cells.retain(|cell| match cell.extent.base {
+            Base::Parameter(value) => matches!(self.parameters[value], Some((Access::Shared, _))),
+            base => matches!(base, Base::Local(_)),
+        });
+    }
+
     pub fn forget(&self, cells: &mut Vec<Cell>, write: Extent) {
         cells.retain(|cell| !self.may_change(write, cell.extent));
     }
@@ -213,6 +221,7 @@ pub fn writes_anywhere(kind: &InstKind) -> bool {
         | InstKind::VolatileStore { .. }
         | InstKind::AtomicStore { .. }
         | InstKind::Fence
+        | InstKind::Barrier
         | InstKind::Call { .. }
         | InstKind::Asm(_)
         | InstKind::Launch { .. }

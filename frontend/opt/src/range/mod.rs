@@ -44,6 +44,8 @@ pub(crate) struct Findings {
     terms: Terms,
     values: SecondaryMap<Value, Held>,
     verdicts: FxHashMap<usize, Verdict>,
+    intervals: SecondaryMap<Value, Option<(i128, i128)>>,
+    small: FxHashMap<usize, bool>,
 }
 
 /// Instructions have no numbers, so each is known by its address.
@@ -57,13 +59,24 @@ pub(crate) fn analyse(
     body: &Body,
     effort: Effort,
 ) -> Findings {
-    let Walker { terms, values, verdicts, .. } = Walker::run(module, function, body, effort);
-    Findings { terms, values, verdicts }
+    let Walker { terms, values, verdicts, intervals, small, .. } =
+        Walker::run(module, function, body, effort);
+    Findings { terms, values, verdicts, intervals, small }
 }
 
 impl Findings {
     pub fn verdict(&self, inst: &Inst) -> Option<Verdict> {
         self.verdicts.get(&key(inst)).copied()
+    }
+
+    /// Whether, on a 32-bit target, its operands and a `Let`'s result all fit a `U32`.
+    pub fn is_small(&self, inst: &Inst) -> bool {
+        self.small.get(&key(inst)) == Some(&true)
+    }
+
+    /// The least and the greatest that a value can be. Only a thorough analysis keeps these.
+    pub fn interval(&self, value: Value) -> Option<(i128, i128)> {
+        self.intervals[value]
     }
 
     /// Two values of one type and one number are equal wherever both are visible.

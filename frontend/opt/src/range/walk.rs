@@ -39,6 +39,9 @@ pub struct Walker<'a> {
     pub terms: Terms,
     pub values: SecondaryMap<Value, Held>,
     pub verdicts: FxHashMap<usize, Verdict>,
+    pub intervals: SecondaryMap<Value, Option<(i128, i128)>>,
+    /// See [`super::Findings::is_small`]. It is kept only for a 32-bit target.
+    pub small: FxHashMap<usize, bool>,
     /// What holds on every path that has left by each label so far.
     pub exits: FxHashMap<Label, State>,
     /// How many trials of loops are under way, and how many may be.
@@ -62,6 +65,8 @@ impl<'a> Walker<'a> {
             terms: Terms::default(),
             values: SecondaryMap::with_capacity(body.values.len()),
             verdicts: FxHashMap::default(),
+            intervals: SecondaryMap::new(),
+            small: FxHashMap::default(),
             exits: FxHashMap::default(),
             trial_depth: 0,
             max_trial_depth: if effort == Effort::Thorough { 3 } else { 1 },
@@ -89,6 +94,31 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// `values` visits those of the instruction's that `state` is to judge.
+    fn note_sizes(
+        &mut self,
+        state: &State,
+        inst: &Inst,
+        values: impl FnOnce(&InstKind, &mut dyn FnMut(&Value)),
+    ) {
+        if self.trial_depth > 0 || self.module.types.pointer_bytes() > 4 {
+            return;
+        }
+        let (word, mut small) = (Interval::new(0, u32::MAX.into()), true);
+        values(&inst.kind, &mut |&value| {
+            small &= state.facts.interval(&self.terms, self.number(state, value)).within(word);
+        });
+        *self.small.entry(key(inst)).or_insert(true) &= small;
+    }
+
+    pub fn note_interval(&mut self, state: &State, value: Value) {
+        if self.trial_depth == 0 && self.max_trial_depth > 1 {
+            let Interval { low, high } =
+                state.facts.interval(&self.terms, self.number(state, value));
+            self.intervals[value] = Some((low, high));
+        }
+    }
+
     pub fn define_unknown(&mut self, value: Value) -> Number {
         let number = self.terms.unknown(Interval::of(self.body.values[value], &self.module.types));
         self.values[value] = Held { number, drift: None };
@@ -112,8 +142,14 @@ impl<'a> Walker<'a> {
     /// `None` if its end isn't reached.
     pub fn block(&mut self, mut state: State, block: &Block) -> Option<State> {
         for (index, inst) in block.iter().enumerate() {
+            self.note_sizes(&state, inst, |kind, visit| kind.each_operand(visit));
             match self.instruction(state, inst) {
-                Some(next) => state = next,
+                Some(next) => {
+                    state = next;
+                    if matches!(inst.kind, InstKind::Let(..)) {
+                        self.note_sizes(&state, inst, |kind, visit| kind.each_result(visit));
+                    }
+                }
                 None => {
                     block.get(index + 1).inspect(|next| self.decide(next, Verdict::Unreached));
                     return None;
@@ -193,6 +229,7 @@ impl<'a> Walker<'a> {
             InstKind::Switch { on, ref cases, ref default } => {
                 return self.switch(&state, inst, on, cases, default);
             }
+            InstKind::Barrier => self.aliases.forget_at_barrier(&mut state.cells),
             InstKind::Guaranteed { ref body, .. } => return self.block(state, body),
             InstKind::Scope { label, ref body } => {
                 let end = self.block(state, body);
@@ -315,6 +352,7 @@ impl<'a> Walker<'a> {
         let number =
             if fits { self.settle(&state.facts, held.number) } else { self.terms.unknown(bounds) };
         self.values[value] = Held { number, ..held };
+        self.note_interval(state, value);
     }
 
     fn load(&mut self, state: &mut State, ty: Type, place: &Place) -> Held {

@@ -1,32 +1,65 @@
-//! Lists where a kernel touches its mutable slices, and what is known at each place.
+//! Lists where a kernel touches its mutable slices and group memory, and what is known at each place.
 //!
 //! Every value becomes a polynomial. Checked arithmetic is exact or traps, so it is taken at face
 //! value; anything else is a new atom, which is uniform only if it is plainly made of uniforms.
 
+mod flow;
+mod places;
+
+use super::Roles;
 use super::polynomial::{Atom, Polynomial};
 use crate::Program;
-use crate::def::{DefId, Shape};
+use crate::def::DefId;
 use crate::hir::{
     BinaryOp, Body, ExprId, ExprKind, Grid, LocalId, LocalKind, PatId, PatKind, ThreadValue,
     UnaryOp,
 };
 use crate::ty::{Ty, TyKind};
-use rustc_hash::FxHashMap;
-use tine_diagnostic::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// How far constants that name other constants are followed.
 const MAX_CONSTANT_DEPTH: u32 = 8;
-/// An access keeps the first and the last of more facts than this.
-const MAX_FACTS: usize = 64;
+
+/// Which threads are being compared, and so what counts as uniform.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    /// Any two. Barriers are passed over.
+    Launch,
+    /// Two of one group, in which these locals vary. A loop with a barrier is walked twice, for any
+    /// pass and for any later one.
+    Group(&'a FxHashSet<LocalId>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+    /// With its method's name.
+    Atomic(&'static str),
+}
+
+const ATOMICS: [&str; 4] = ["atomic_add", "atomic_min", "atomic_max", "atomic_or"];
+
+/// The barriers that may be the last one passed; 0 is the kernel's start.
+type Phases = BTreeSet<u32>;
 
 pub struct Access {
     pub buffer: LocalId,
-    pub writes: bool,
+    pub usage: Use,
+    pub place: ExprId,
+    /// `None` for a borrow that is kept, which may be used in any.
+    phases: Option<Phases>,
     /// From the buffer inward. All that lies further in is touched.
     pub path: Vec<Step>,
     /// None of these is negative when the access happens.
     pub facts: Vec<Polynomial>,
-    pub span: Span,
+}
+
+impl Access {
+    pub fn shares_phase_with(&self, other: &Access) -> bool {
+        self.phases.as_ref().zip(other.phases.as_ref()).is_none_or(|(a, b)| !a.is_disjoint(b))
+    }
 }
 
 pub enum Step {
@@ -46,25 +79,24 @@ enum Origin {
     Operator(std::mem::Discriminant<BinaryOp>, Ty),
     Method(DefId, Ty),
     GridSize(u8),
+    GroupId(u8),
 }
 
-/// A place inside a buffer. `start` is where a slice of it begins, while it is one.
-struct Inside {
-    buffer: LocalId,
-    path: Vec<Step>,
-    start: Polynomial,
-    len: Option<Polynomial>,
-    /// Its fields share their memory, so the path goes no further.
-    is_closed: bool,
-}
-
-pub fn collect(program: &Program, body: &Body, grid: &Grid) -> Vec<Access> {
+pub fn collect(
+    program: &Program,
+    body: &Body,
+    grid: &Grid,
+    roles: &Roles,
+    view: View,
+) -> Vec<Access> {
     let mut walker = Walker {
         program,
         body,
         group: &grid.group,
         grid_size: vec![],
-        buffers: vec![],
+        roles,
+        view,
+        flow: flow::Flow::new(body, view),
         values: FxHashMap::default(),
         named: FxHashMap::default(),
         atom_count: 0,
@@ -74,18 +106,14 @@ pub fn collect(program: &Program, body: &Body, grid: &Grid) -> Vec<Access> {
     for &param in &body.params {
         let value = walker.named(Origin::Parameter(param), &[]);
         walker.values.insert(param, value);
-        if let TyKind::Slice { mutable: true, .. } = body[param].ty.kind() {
-            walker.buffers.push(param);
-        }
     }
     body.pre.iter().for_each(|contract| walker.assume(contract.test, true));
     for (axis, &threads) in (0..).zip(&grid.threads) {
         walker.bound_ids(axis, threads);
     }
-    // The contracts and the grid are evaluated before any thread starts.
+    // The host evaluates the contracts and the grid, while no thread runs.
     walker.accesses.clear();
     walker.value(body.value);
-    body.post.iter().for_each(|contract| _ = walker.value(contract.test));
     walker.accesses
 }
 
@@ -94,8 +122,10 @@ struct Walker<'a> {
     body: &'a Body,
     group: &'a [u32],
     grid_size: Vec<Polynomial>,
-    buffers: Vec<LocalId>,
-    /// Of the locals that never change.
+    roles: &'a Roles,
+    view: View<'a>,
+    flow: flow::Flow,
+    /// Of the locals that never change, and of the variables that `flow` follows.
     values: FxHashMap<LocalId, Polynomial>,
     named: FxHashMap<(Origin, Vec<Polynomial>), Atom>,
     atom_count: u32,
@@ -116,6 +146,11 @@ impl Walker<'_> {
         Atom::Varying(self.atom_count).into()
     }
 
+    fn unknown_uniform(&mut self) -> Polynomial {
+        self.atom_count += 1;
+        Atom::Uniform(self.atom_count).into()
+    }
+
     /// A value that depends on nothing but `inputs`.
     fn named(&mut self, origin: Origin, inputs: &[&Polynomial]) -> Polynomial {
         self.atom_count += 1;
@@ -134,8 +169,8 @@ impl Walker<'_> {
     }
 
     /// A new atom in `0..count`.
-    fn digit(&mut self, count: Option<&Polynomial>) -> Polynomial {
-        let digit = self.unknown();
+    fn digit(&mut self, count: Option<&Polynomial>, is_uniform: bool) -> Polynomial {
+        let digit = if is_uniform { self.unknown_uniform() } else { self.unknown() };
         self.order(&0.into(), 0, &digit);
         count.inspect(|count| self.order(&digit, 1, count));
         digit
@@ -151,12 +186,30 @@ impl Walker<'_> {
             Some(threads) => (threads.saturating_add(size - 1) / size.max(1)).into(),
             None => threads.clone(),
         };
-        let ids = [Atom::Gid(axis), Atom::Lid(axis), Atom::GroupId(axis)];
+        let ids = [ThreadValue::Gid, ThreadValue::Lid, ThreadValue::GroupId];
         for (id, count) in ids.into_iter().zip([threads.clone(), size.into(), groups]) {
-            self.order(&0.into(), 0, &id.into());
-            self.order(&id.into(), 1, &count);
+            if let Some(id) = self.thread_value(id, axis) {
+                self.order(&0.into(), 0, &id);
+                self.order(&id, 1, &count);
+            }
         }
         self.grid_size.push(threads);
+    }
+
+    fn thread_value(&mut self, which: ThreadValue, axis: u8) -> Option<Polynomial> {
+        let size = Polynomial::from(i128::from(*self.group.get(usize::from(axis))?));
+        Some(match (which, self.view) {
+            (ThreadValue::Gid, View::Launch) => Atom::Gid(axis).into(),
+            (ThreadValue::Gid, View::Group(_)) => self
+                .named(Origin::GroupId(axis), &[])
+                .times(&size)?
+                .plus(&Atom::Lid(axis).into())?,
+            (ThreadValue::GroupId, View::Launch) => Atom::GroupId(axis).into(),
+            (ThreadValue::GroupId, View::Group(_)) => self.named(Origin::GroupId(axis), &[]),
+            (ThreadValue::Lid, _) => Atom::Lid(axis).into(),
+            (ThreadValue::GroupSize, _) => size,
+            (ThreadValue::GridSize, _) => self.grid_size.get(usize::from(axis))?.clone(),
+        })
     }
 
     /// What is learnt inside `walk` holds only there.
@@ -220,8 +273,11 @@ impl Walker<'_> {
     fn bind(&mut self, pattern: PatId, value: Polynomial) {
         match self.body[pattern].kind {
             PatKind::Bind(local) if self.body[local].kind == LocalKind::Fixed => {
+                let is_hidden = self.is_steady(local) && !value.is_uniform();
+                let value = if is_hidden { self.unknown_uniform() } else { value };
                 self.values.insert(local, value);
             }
+            PatKind::Bind(local) => self.renew(local),
             _ => {}
         }
     }
@@ -231,7 +287,11 @@ impl Walker<'_> {
             ExprKind::Let { pattern, value, otherwise: None }
                 if matches!(self.body[pattern].kind, PatKind::Bind(_)) =>
             {
+                let (first, is_kept) = (self.accesses.len(), self.body[value].ty.is_borrow());
                 let value = self.value(value);
+                if is_kept {
+                    self.accesses[first..].iter_mut().for_each(|access| access.phases = None);
+                }
                 self.bind(pattern, value);
             }
             ExprKind::If { condition, then, otherwise: None } if self.always_leaves(then) => {
@@ -245,8 +305,10 @@ impl Walker<'_> {
     /// Walks an expression, listing its accesses.
     fn value(&mut self, id: ExprId) -> Polynomial {
         if self.is_in_buffer(id) {
-            let ty = self.body[id].ty;
-            self.access(id, matches!(ty.kind(), TyKind::Slice { mutable: true, .. }));
+            self.access(
+                id,
+                if super::is_lent_mutably(self.body, id) { Use::Write } else { Use::Read },
+            );
             return self.unknown();
         }
         self.known_value(id).unwrap_or_else(|| self.unknown())
@@ -256,7 +318,9 @@ impl Walker<'_> {
         let body = self.body;
         match body[id].kind {
             ExprKind::Int(value) => return is_integer(body[id].ty).then(|| value.into()),
-            ExprKind::Local(local) if body[local].kind == LocalKind::Fixed => {
+            ExprKind::Local(local)
+                if body[local].kind == LocalKind::Fixed || self.flow.follows(local) =>
+            {
                 let unknown = self.unknown();
                 return Some(self.values.entry(local).or_insert(unknown).clone());
             }
@@ -266,17 +330,7 @@ impl Walker<'_> {
                     folded.map_or_else(|| self.named(Origin::Constant(def), &[]), Into::into),
                 );
             }
-            ExprKind::Thread(which, axis) => {
-                return Some(match which {
-                    ThreadValue::Gid => Atom::Gid(axis).into(),
-                    ThreadValue::Lid => Atom::Lid(axis).into(),
-                    ThreadValue::GroupId => Atom::GroupId(axis).into(),
-                    ThreadValue::GroupSize => {
-                        i128::from(*self.group.get(usize::from(axis))?).into()
-                    }
-                    ThreadValue::GridSize => self.grid_size.get(usize::from(axis))?.clone(),
-                });
-            }
+            ExprKind::Thread(which, axis) => return self.thread_value(which, axis),
             ExprKind::Refine(inner)
             | ExprKind::Slice { base: inner, start: None, end: None, .. } => {
                 return Some(self.value(inner));
@@ -296,36 +350,29 @@ impl Walker<'_> {
                 let (left, right) = (self.value(left), self.value(right));
                 return self.arithmetic(op, body[id].ty, &left, &right);
             }
+            ExprKind::Call { callee, .. } if callee == self.program.known.barrier => {
+                self.pass_barrier()
+            }
             ExprKind::Call { callee, ref args, .. } if self.program.is_std(callee) => {
                 return self.library_call(callee, args, body[id].ty);
             }
-            ExprKind::BorrowMut(place) if self.is_in_buffer(place) => self.access(place, true),
+            ExprKind::BorrowMut(place) if self.is_in_buffer(place) => {
+                self.access(place, Use::Write)
+            }
             ExprKind::Assign { place, value } if self.is_in_buffer(place) => {
-                self.access(place, true);
+                self.access(place, Use::Write);
                 self.value(value);
+            }
+            ExprKind::Assign { place, value } if let ExprKind::Local(local) = body[place].kind => {
+                self.value(value);
+                self.renew(local);
             }
             ExprKind::Block(ref items) => {
                 self.scoped(|this| items.iter().for_each(|&it| this.statement(it)))
             }
-            ExprKind::And(left, right) | ExprKind::While { condition: left, body: right } => {
-                self.guarded(left, true, right);
-            }
+            ExprKind::And(left, right) => self.guarded(left, true, right),
             ExprKind::Or(left, right) => self.guarded(left, false, right),
-            ExprKind::If { condition, then, otherwise } => {
-                self.guarded(condition, true, then);
-                otherwise.inspect(|&otherwise| {
-                    self.scoped(|this| {
-                        this.assume_again(condition, false);
-                        this.value(otherwise);
-                    });
-                });
-            }
-            ExprKind::For { pattern, subject, body } => self.scoped(|this| {
-                let element = this.element_of(subject).unwrap_or_else(|| this.unknown());
-                this.bind(pattern, element);
-                this.value(body);
-            }),
-            _ => body.each_child(id, &mut |child| _ = self.scoped(|this| this.value(child))),
+            _ => self.control(id),
         }
         None
     }
@@ -360,6 +407,13 @@ impl Walker<'_> {
             self.order(&0.into(), 0, &len);
             return Some(len);
         }
+        if let (Some(kind), &[items, index, value]) = (ATOMICS.iter().find(|it| **it == name), args)
+            && self.is_in_buffer(items)
+        {
+            self.access(items, Use::Atomic(kind));
+            [index, value].into_iter().for_each(|it| _ = self.value(it));
+            return None;
+        }
         let values: Vec<_> = args.iter().map(|&arg| self.value(arg)).collect();
         if !is_integer(result)
             || args.is_empty()
@@ -384,17 +438,8 @@ impl Walker<'_> {
         Some(value)
     }
 
-    /// Taking a length reads no element.
-    fn length(&mut self, items: ExprId) -> Option<Polynomial> {
-        if self.is_in_buffer(items) {
-            return self.inside(items).len;
-        }
-        let items = self.value(items);
-        Some(self.named(Origin::Length, &[&items]))
-    }
-
     /// Walks a `for`'s subject, and gives what its pattern is bound to.
-    fn element_of(&mut self, subject: ExprId) -> Option<Polynomial> {
+    fn element_of(&mut self, subject: ExprId, is_uniform: bool) -> Option<Polynomial> {
         let body = self.body;
         let (range, step) = match &body[subject].kind {
             ExprKind::ToSeq(range) => (*range, None),
@@ -423,92 +468,13 @@ impl Walker<'_> {
         let (start, end, step) =
             (self.value(start), self.value(end), step.map(|it| self.value(it)));
         let count = end.minus(&start)?.plus(&i128::from(inclusive).into())?;
-        let Some(step) = step else { return start.plus(&self.digit(Some(&count))) };
+        let Some(step) = step else { return start.plus(&self.digit(Some(&count), is_uniform)) };
         self.order(&0.into(), 1, &step);
         let steps = match (count.as_constant(), step.as_constant()) {
             (Some(count), Some(step @ 1..)) => Some(count.checked_add(step - 1)? / step),
             _ => None,
         };
-        start.plus(&self.digit(steps.map(Polynomial::from).as_ref()).times(&step)?)
-    }
-
-    fn is_in_buffer(&self, id: ExprId) -> bool {
-        match self.body[id].kind {
-            ExprKind::Local(local) => self.buffers.contains(&local),
-            ExprKind::Field(base, _) | ExprKind::Index(base, _) | ExprKind::Slice { base, .. } => {
-                self.is_in_buffer(base)
-            }
-            _ => false,
-        }
-    }
-
-    fn access(&mut self, id: ExprId, writes: bool) {
-        // A slice's digit exists only if the slice has elements, so nothing after may rely on it.
-        self.scoped(|this| {
-            let Inside { buffer, mut path, start, len, is_closed } = this.inside(id);
-            if !is_closed && matches!(this.body[id].ty.kind(), TyKind::Slice { .. }) {
-                let index = start.plus(&this.digit(len.as_ref()));
-                path.push(Step::Index(index.unwrap_or_else(|| this.unknown())));
-            }
-            let mut facts = this.facts.clone();
-            if facts.len() > MAX_FACTS {
-                facts.drain(MAX_FACTS / 2..facts.len() - MAX_FACTS / 2);
-            }
-            this.accesses.push(Access { buffer, writes, path, facts, span: this.body[id].span });
-        });
-    }
-
-    fn inside(&mut self, id: ExprId) -> Inside {
-        let (mut inside, step) = match self.body[id].kind {
-            ExprKind::Local(buffer) => {
-                let items = self.values[&buffer].clone();
-                let len = Some(self.named(Origin::Length, &[&items]));
-                return Inside { buffer, path: vec![], start: 0.into(), len, is_closed: false };
-            }
-            ExprKind::Slice { base, start, end, inclusive } => {
-                let mut inside = self.inside(base);
-                let start = start.map_or(0.into(), |start| self.value(start));
-                let end = match end {
-                    Some(end) => self.value(end).plus(&i128::from(inclusive).into()),
-                    None => inside.len,
-                };
-                inside.len = end.and_then(|end| end.minus(&start));
-                inside.start = inside.start.plus(&start).unwrap_or_else(|| self.unknown());
-                return inside;
-            }
-            ExprKind::Index(base, index) => {
-                let (inside, index) = (self.inside(base), self.value(index));
-                if matches!(self.body[base].kind, ExprKind::Slice { .. }) {
-                    self.order(&0.into(), 0, &index);
-                    inside.len.as_ref().inspect(|len| self.order(&index, 1, len));
-                }
-                let index = inside.start.plus(&index).unwrap_or_else(|| self.unknown());
-                (inside, Step::Index(index))
-            }
-            ExprKind::Field(base, field) => {
-                let mut inside = self.inside(base);
-                inside.is_closed |= !self.has_separate_fields(self.body[base].ty);
-                (inside, Step::Field(field))
-            }
-            _ => unreachable!("a place in a buffer has no other parts"),
-        };
-        if !inside.is_closed {
-            inside.path.push(step);
-        }
-        let len = match self.body[id].ty.kind() {
-            TyKind::Array(_, len) if let TyKind::Const(len) = len.kind() => {
-                Some(i128::from(*len).into())
-            }
-            _ => None,
-        };
-        Inside { start: 0.into(), len, ..inside }
-    }
-
-    fn has_separate_fields(&self, ty: Ty) -> bool {
-        match ty.kind() {
-            TyKind::Named(def, _) => matches!(self.program.type_def(*def).shape, Shape::Record(_)),
-            kind => matches!(kind, TyKind::Tuple(_)),
-        }
+        start.plus(&self.digit(steps.map(Polynomial::from).as_ref(), is_uniform).times(&step)?)
     }
 }
 

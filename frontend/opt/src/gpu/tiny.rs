@@ -1,0 +1,117 @@
+//! Sums and products near zero, on a device that may flush subnormals. Drivers inline every call,
+//! so these are written short and with no branch: the operands are scaled out of harm's way, and the
+//! device does most of the work.
+
+use super::floats::Format;
+use tine_ir::{BinaryOp, Builder, Comparison, Type, Value};
+
+impl Format {
+    /// What scaling adds to a normal number's bits. It takes the least subnormal past every one.
+    fn lift(self) -> i128 {
+        (i128::from(self.fraction_bits) + 1) << self.fraction_bits
+    }
+
+    /// The bits of the least normal number, scaled.
+    fn lifted_edge(self) -> i128 {
+        self.lift() + (1 << self.fraction_bits)
+    }
+
+    /// The scaled least normal number, with the sign of `bits`.
+    fn edge_beside(self, b: &mut Builder, bits: Value) -> Value {
+        let sign = b.binary_with(BinaryOp::And, bits, self.sign());
+        let edge = b.binary_with(BinaryOp::Or, sign, self.lifted_edge());
+        b.bit_cast(edge, self.float)
+    }
+
+    /// Exact for a small number, except that a zero loses its sign.
+    fn scale_up(self, b: &mut Builder, value: Value) -> Value {
+        let (bits, magnitude) = (b.bit_cast(value, self.bits), self.magnitude(b, value));
+        let is_subnormal = b.compare_with(Comparison::Lt, magnitude, 1 << self.fraction_bits);
+        let with_edge = b.binary_with(BinaryOp::Or, bits, self.lifted_edge());
+        let (with_edge, edge) = (b.bit_cast(with_edge, self.float), self.edge_beside(b, bits));
+        let subnormal = b.binary(BinaryOp::Sub, with_edge, edge);
+        let normal = b.binary_with(BinaryOp::WrapAdd, bits, self.lift());
+        let normal = b.bit_cast(normal, self.float);
+        b.select(is_subnormal, subnormal, normal)
+    }
+
+    /// Whether the device's sum is right: both are zero, or one is so large that a subnormal can
+    /// neither change the sum nor be it.
+    pub(super) fn can_add(self, b: &mut Builder, x: Value, y: Value) -> Value {
+        let (x, y) = (b.bit_cast(x, self.bits), b.bit_cast(y, self.bits));
+        let both = b.binary(BinaryOp::Or, x, y);
+        // Below a power of two, the `or` of two numbers is as good as the greater.
+        self.is_clear_of(b, both, (self.fraction_bits + 4).next_power_of_two().into())
+    }
+
+    /// `op` adds or subtracts what [`Format::can_add`] refuses. A subnormal sum is never rounded.
+    pub(super) fn add_tiny(self, b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+        let (x, y) = (self.scale_up(b, x), self.scale_up(b, y));
+        let sum = b.binary(op, x, y);
+        let (bits, magnitude) = (b.bit_cast(sum, self.bits), self.magnitude(b, sum));
+        let is_normal = b.compare_with(Comparison::Ge, magnitude, self.lifted_edge());
+        let normal = b.binary_with(BinaryOp::WrapSub, bits, self.lift());
+        let edge = self.edge_beside(b, bits);
+        let with_edge = b.binary(BinaryOp::Add, sum, edge);
+        let with_edge = b.bit_cast(with_edge, self.bits);
+        let subnormal = b.binary_with(BinaryOp::WrapSub, with_edge, self.lifted_edge());
+        let result = b.select(is_normal, normal, subnormal);
+        b.bit_cast(result, self.float)
+    }
+
+    /// Multiplies two `F32`s, of which one is below 2^-63 and isn't zero.
+    pub(super) fn multiply_tiny(self, b: &mut Builder, x: Value, y: Value) -> Value {
+        let magnitudes = [x, y].map(|it| self.magnitude(b, it));
+        let is_first = b.compare(Comparison::Lt, magnitudes[0], magnitudes[1]);
+        let [small, large] =
+            [0, 1].map(|at| b.select(is_first, magnitudes[at], magnitudes[1 - at]));
+        let [small, large] = [small, large].map(|it| b.bit_cast(it, self.float));
+        let small = self.scale_up(b, small);
+        let scaled = b.binary(BinaryOp::Mul, small, large);
+        let scaled = self.magnitude(b, scaled);
+        let is_finite = b.compare_with(Comparison::Lt, scaled, 0xFF << self.fraction_bits);
+        let normal = b.binary_with(BinaryOp::WrapSub, scaled, self.lift());
+        let normal = b.select(is_finite, normal, scaled);
+        let is_normal = b.compare_with(Comparison::Ge, scaled, self.lifted_edge());
+        let subnormal = self.subnormal_product(b, magnitudes);
+        let magnitude = b.select(is_normal, normal, subnormal);
+        let (x, y) = (b.bit_cast(x, self.bits), b.bit_cast(y, self.bits));
+        let signs = b.binary(BinaryOp::Xor, x, y);
+        let sign = b.binary_with(BinaryOp::And, signs, self.sign());
+        let result = b.binary(BinaryOp::Or, sign, magnitude);
+        b.bit_cast(result, self.float)
+    }
+
+    /// The product as a multiple of the least subnormal, rounded to even.
+    fn subnormal_product(self, b: &mut Builder, magnitudes: [Value; 2]) -> Value {
+        let width = i128::from(self.fraction_bits);
+        let mut shift = b.int(Type::I32, self.bias + width - 1);
+        let [left, right] = magnitudes.map(|magnitude| {
+            let exponent = b.binary_with(BinaryOp::Shr, magnitude, width);
+            let is_normal = b.compare_with(Comparison::Ne, exponent, 0);
+            let is_normal = b.convert(is_normal, self.bits);
+            let doublings = b.binary(BinaryOp::WrapSub, exponent, is_normal);
+            let above = b.binary_with(BinaryOp::Shl, doublings, width);
+            let significand = b.binary(BinaryOp::WrapSub, magnitude, above);
+            let doublings = b.bit_cast(doublings, Type::I32);
+            shift = b.binary(BinaryOp::WrapSub, shift, doublings);
+            b.convert(significand, Type::U64)
+        });
+        // Where the product is normal the shift may be anything, and where it is huge all is lost.
+        let (shift, most) = (b.bit_cast(shift, Type::U32), b.int(Type::U32, 63));
+        let is_short = b.compare(Comparison::Lt, shift, most);
+        let shift = b.select(is_short, shift, most);
+        let shift = b.convert(shift, Type::U64);
+        let product = b.binary(BinaryOp::WrapMul, left, right);
+        let kept = b.binary(BinaryOp::Shr, product, shift);
+        let is_odd = b.binary_with(BinaryOp::And, kept, 1);
+        let one = b.int(Type::U64, 1);
+        let unit = b.binary(BinaryOp::Shl, one, shift);
+        let below_unit = b.binary(BinaryOp::WrapSub, unit, one);
+        let below_half = b.binary(BinaryOp::Shr, below_unit, one);
+        let carry = b.binary(BinaryOp::WrapAdd, below_half, is_odd);
+        let rounded = b.binary(BinaryOp::WrapAdd, product, carry);
+        let rounded = b.binary(BinaryOp::Shr, rounded, shift);
+        b.convert(rounded, self.bits)
+    }
+}
