@@ -6,10 +6,19 @@ import tempfile
 from pathlib import Path
 
 import build_time
+import c_library
+import flash_size
+import gpu
 import run_time
 from measure import ROOT, Bench, run
 
-SUITES = {"run": run_time.measure, "build": build_time.measure}
+SUITES = {
+    "run": run_time.measure,
+    "build": build_time.measure,
+    "size": flash_size.measure,
+    "gpu": gpu.measure,
+    "c": c_library.measure,
+}
 
 
 def main() -> None:

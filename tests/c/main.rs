@@ -1,5 +1,9 @@
 //! `tine export-c`, with gcc as the judge. Each C program checks its own results.
 
+mod inflate;
+mod owned;
+mod targets;
+
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -40,13 +44,35 @@ fn export(file: &str, library: &Path, flags: &[&str]) {
     assert_eq!(run(export_command(&here(file), library).args(flags), "tine"), "");
 }
 
-/// Builds it with these flags and runs it.
-fn program(compiler: &str, source: &str, folder: &Path, flags: &[impl AsRef<OsStr>]) -> String {
+/// Builds `folder/program`, as strict C99 or C++11 unless `flags` say otherwise.
+fn compile(compiler: &str, source: &str, folder: &Path, flags: &[impl AsRef<OsStr>]) -> PathBuf {
     let (mut build, executable) = (Command::new(compiler), folder.join("program"));
     build.args(if compiler == "g++" { ["-xc++", "-std=c++11"] } else { ["-xc", "-std=c99"] });
     build.args(STRICT).arg(here(source)).args(["-xnone", "-pthread", "-I"]).arg(folder);
     run(build.args(flags).arg("-o").arg(&executable), compiler);
+    executable
+}
+
+/// Builds it with these flags and runs it.
+fn program(compiler: &str, source: &str, folder: &Path, flags: &[impl AsRef<OsStr>]) -> String {
+    let executable = compile(compiler, source, folder, flags);
     run(Command::new(executable).env("LD_LIBRARY_PATH", folder), "libc6")
+}
+
+fn pkg_config(name: &str, folder: &Path) -> Vec<String> {
+    let mut command = Command::new("pkg-config");
+    command.env("PKG_CONFIG_PATH", folder).args(["--cflags", "--libs", name]);
+    let flags = run(&mut command, "pkg-config").replace("\\ ", "\0");
+    flags.split_whitespace().map(|flag| flag.replace('\0', " ")).collect()
+}
+
+fn assert_all_prefixed(archive: &Path, prefix: &str) {
+    let bytes = fs::read(archive).unwrap();
+    let members = object::read::archive::ArchiveFile::parse(&*bytes).unwrap().members();
+    let symbols: Vec<_> =
+        members.flat_map(|it| visible_symbols(it.unwrap().data(&*bytes).unwrap())).collect();
+    let is_ours = |name: &String| name.starts_with(prefix);
+    assert!(!symbols.is_empty() && symbols.iter().all(is_ours), "{symbols:?}");
 }
 
 fn visible_symbols(object: &[u8]) -> BTreeSet<String> {
@@ -72,13 +98,7 @@ fn hashes_give_the_published_vectors_through_pkg_config() {
     let folder = TempDir::new().unwrap();
     let folder = &folder.path().join("made by tine");
     export(HASHES, &folder.join("libhashes"), &[]);
-    let mut pkg_config = Command::new("pkg-config");
-    let flags = run(
-        pkg_config.env("PKG_CONFIG_PATH", folder).args(["--cflags", "--libs", "hashes"]),
-        "pkg-config",
-    );
-    let flags = flags.replace("\\ ", "\0");
-    let flags: Vec<_> = flags.split_whitespace().map(|flag| flag.replace('\0', " ")).collect();
+    let flags = pkg_config("hashes", folder);
     assert_eq!(program("gcc", "../../examples/hashes/vectors.c", folder, &flags), VECTORS);
 }
 
@@ -91,6 +111,7 @@ fn a_shared_library_works_through_cmake() {
         "crc32",
         "crc32_update",
         "last_error",
+        "set_stack_limit",
         "sha256",
         "sha256_finish",
         "sha256_start",
@@ -124,16 +145,8 @@ fn every_row_works_from_c_and_cpp_beside_another_library() {
         assert_eq!(program(compiler, "rows.c", folder, &libraries), "done\n");
     }
 
+    assert_all_prefixed(&libraries[0], "foo_");
     let bytes = fs::read(&libraries[0]).unwrap();
-    let archive = object::read::archive::ArchiveFile::parse(&*bytes).unwrap();
-    let symbols: Vec<_> = archive
-        .members()
-        .flat_map(|it| visible_symbols(it.unwrap().data(&*bytes).unwrap()))
-        .collect();
-    assert!(
-        !symbols.is_empty() && symbols.iter().all(|name| name.starts_with("foo_")),
-        "{symbols:?}"
-    );
     let header = fs::read_to_string(folder.join("libfoo.h")).unwrap();
     assert!(header.contains(
         "/** Adds, or traps. */\nfoo_status foo_add(int32_t a, int32_t b, int32_t *out);"
@@ -147,29 +160,44 @@ fn every_row_works_from_c_and_cpp_beside_another_library() {
 }
 
 #[test]
+fn every_row_works_from_shared_libraries_and_from_source() {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    let made_with = |flag, ending| {
+        ["libfoo", "libbar"].map(|name| {
+            export("rows.tine", &folder.join(name), &[flag]);
+            format!("{}/{name}.{ending}", folder.display())
+        })
+    };
+    assert_eq!(program("gcc", "rows.c", folder, &made_with("--shared", "so")), "done\n");
+    let [first, second] = made_with("--source", "c");
+    let flags = ["-std=c11", &first, &second, "-lm"];
+    assert_eq!(program("clang-22", "rows.c", folder, &flags), "done\n");
+}
+
+#[test]
 fn what_cannot_be_exported_is_named() {
     let cases = [
-        (
-            "pub fn f(name: Str) -> Int = name.len",
-            "E0700",
-            "the parameter `name` of `f` needs `Str`",
-        ),
-        ("pub fn f() -> List[Int] = [1]", "E0700", "the result of `f` needs `List[I"),
-        (
-            "pub opaque type T = {x: Int}\npub fn f(t: T) -> Int = t.x",
-            "E0700",
-            "the parameter `t` of `f` needs `T`",
-        ),
         ("pub fn f(each: fn(Int) -> Int) -> Int = each(1)", "E0850", "the parameter `each` of `f`"),
+        ("pub fn f() -> Seq[Int] = 0..3", "E0850", "the result of `f` needs `Seq["),
+        (
+            "pub type Job = {run: List[Proc() -> Int]}\npub fn f(job: Job) -> Int = job.run.len",
+            "E0850",
+            "the parameter `job` of `f` needs `Proc(",
+        ),
+        (
+            "pub type T = {x: Int}\nimpl T\n  pub fn f(self, none_at_all: [U8; 0]) -> Int = self.x",
+            "E0850",
+            "the parameter `none_at_all` of `T.f`",
+        ),
         ("pub fn f[T](x: T) -> T = x", "E0850", "`f` is generic"),
         ("pub fn status() -> Int = 1", "E0851", "`foo_status`"),
         (
-            "fn g(n: Int) -> Int = if n < 1 then 0 else g(n - 1)\npub fn f() -> Int = g(3)",
-            "E0700",
-            "g` uses recursion",
+            "pub opaque type T = {x: Int}\nimpl T\n  pub fn free() -> T = T{x: 1}",
+            "E0851",
+            "`foo_T_free`",
         ),
-        ("pub fn f(n: Int) -> Int = List.filled(n, 1).len", "E0700", "uses the heap"),
-        ("pub fn f() ! log = log(\"hello\")", "E0700", "isn't built yet for C"),
+        ("@no_trap\npub fn f(x: Int) -> Int = x + 1", "E07", "no_trap"),
         ("fn f() -> Int = 1", "error", "has no `pub fn`"),
     ];
     let folder = TempDir::new().unwrap();

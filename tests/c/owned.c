@@ -222,6 +222,15 @@ static void out_of_memory(void) {
   STARVE(foo_tallies(words, 2, &all), foo_List_Opt_Tally_free(&all))
   STARVE(foo_found(TEXT("x"), 1, &text, &error), foo_found_error_free(&error))
   STARVE(foo_pass_through(false, 1, &text), foo_Str_free(&text))
+
+  bool is_whole = true;
+  foo_status churned = FOO_TRAP;
+  for (long allowed = 0; churned == FOO_TRAP && is_whole; allowed++) {
+    allowed_blocks = allowed;
+    churned = foo_churn();
+    allowed_blocks = -1;
+    EXPECT(foo_squares_were_whole(&is_whole) == FOO_OK && is_whole);
+  }
 }
 
 static void *overflow(void *unused) {

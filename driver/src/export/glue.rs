@@ -1,5 +1,5 @@
-//! The library's C: the functions that the header declares, and the runtime. Each function only calls
-//! its entry point, so that a C compiler answers for how records are passed.
+//! The library's C: the runtime, and the functions that take a record by value. Each of those only
+//! calls its entry point, so that a C compiler answers for how records are passed.
 
 use super::header::Header;
 use super::names::string_literal;

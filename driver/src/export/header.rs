@@ -16,6 +16,8 @@ pub struct Header {
     /// The functions that it declares, but for the runtime's.
     pub definitions: String,
     pub entries: Vec<EntryPoint>,
+    /// The entry points that take the header's names themselves, with no C function before them.
+    pub renamed: Vec<(String, String)>,
     /// All that the library lets a linker see.
     pub symbols: Vec<String>,
 }
@@ -24,15 +26,21 @@ pub fn write(
     program: &Program,
     prefix: &str,
     functions: &[Function],
+    is_source: bool,
 ) -> Result<Header, Vec<Diagnostic>> {
     let upper = prefix.to_ascii_uppercase();
     let symbols = ["last_error", "set_stack_limit"].map(|name| format!("{prefix}_{name}")).to_vec();
     let mut taken = symbols.clone();
     taken.push(format!("{prefix}_status"));
     taken.extend(["OK", "ERROR", "TRAP", "H"].map(|name| format!("{upper}_{name}")));
-    let header =
-        Header { text: String::new(), definitions: String::new(), entries: vec![], symbols };
-    let mut writer = Writer { types: Types::new(program, prefix, &taken), header };
+    let header = Header {
+        text: String::new(),
+        definitions: String::new(),
+        entries: vec![],
+        renamed: vec![],
+        symbols,
+    };
+    let mut writer = Writer { types: Types::new(program, prefix, &taken), header, is_source };
 
     let mut freed = IndexMap::new();
     for function in functions {
@@ -56,7 +64,7 @@ pub fn write(
     }
     freed.iter().for_each(|(&ty, at)| writer.free_function(ty, at));
     functions.iter().for_each(|function| writer.function(function));
-    let Writer { types, header } = writer;
+    let Writer { types, header, .. } = writer;
     if !types.errors.is_empty() {
         return Err(types.errors);
     }
@@ -106,6 +114,7 @@ struct Writer<'a> {
     types: Types<'a>,
     /// Its text is the prototypes so far.
     header: Header,
+    is_source: bool,
 }
 
 /// A C function's parameters, and the type and expression of each argument for its entry point.
@@ -114,6 +123,8 @@ struct Parameters {
     declarations: Vec<String>,
     types: Vec<String>,
     arguments: Vec<String>,
+    /// Whether the C function passes the address of one of its own parameters.
+    lends_parameter: bool,
 }
 
 impl Parameters {
@@ -124,6 +135,7 @@ impl Parameters {
     }
 
     fn pass_pointer(&mut self, declaration: String, pointer: &str) {
+        self.lends_parameter |= pointer.starts_with('&');
         self.pass(declaration, "void *", format!("(void *)(uintptr_t){pointer}"));
     }
 }
@@ -133,21 +145,25 @@ fn or_void(items: &[String]) -> String {
 }
 
 impl Writer<'_> {
-    fn add(&mut self, docs: &str, name: String, declarations: &[String], body: &str) {
+    fn add(&mut self, docs: &str, name: String, declarations: &[String], body: Option<&str>) {
         let prototype = format!("{}_status {name}({})", self.types.prefix, or_void(declarations));
         self.header.text += &format!("{}{prototype};\n\n", comment(docs));
-        self.header.definitions += &format!("\n{prototype} {{\n{body}}}\n");
+        self.header.definitions.extend(body.map(|body| format!("\n{prototype} {{\n{body}}}\n")));
         self.header.symbols.push(name);
     }
 
     fn add_entry(&mut self, entry: EntryPoint, docs: &str, name: String, params: &Parameters) {
         let symbol = entry_symbol(self.header.entries.len());
         self.header.entries.push(entry);
+        if !self.is_source && !params.lends_parameter {
+            self.header.renamed.push((symbol, name.clone()));
+            return self.add(docs, name, &params.declarations, None);
+        }
         self.header.definitions +=
             &format!("\nTINE_INTERNAL uint32_t {symbol}({});", or_void(&params.types));
         let (prefix, arguments) = (self.types.prefix, params.arguments.join(", "));
         let body = format!("  return ({prefix}_status){symbol}({arguments});\n");
-        self.add(docs, name, &params.declarations, &body);
+        self.add(docs, name, &params.declarations, Some(&body));
     }
 
     /// Declares a pointer to one value; to an array, as C passes one.
@@ -281,7 +297,7 @@ impl Writer<'_> {
                 at,
             );
             let body = format!("{cases}  return {}_OK;\n", self.types.prefix.to_ascii_uppercase());
-            self.add("Frees what is in it.", free, &[format!("{name} *value")], &body);
+            self.add("Frees what is in it.", free, &[format!("{name} *value")], Some(&body));
         }
         name
     }

@@ -116,14 +116,16 @@ fn translate(session: &Session, prefix: &str) -> Result<Library> {
         let file = session.sources.entry_path().display();
         return Err(Error::Failed(format!("`{file}` has no `pub fn` to export")));
     }
-    let header = header::write(program, prefix, &functions).map_err(|it| session.fail(&it))?;
+    let is_source = session.settings.backend == Some(BackendName::C);
+    let header =
+        header::write(program, prefix, &functions, is_source).map_err(|it| session.fail(&it))?;
     // This checks the guarantees.
     session.lower(&Roots::Functions(tine_lower::every_root(program)), true)?;
 
     let mut module = session.lower(&Roots::Library(header.entries.clone()), true)?.module;
     session.attach_devices(&mut module, gpu::Use::Library)?;
     let needs = needs(session, &module)?;
-    let (module, sites) = run_passes(session, module, &functions, header.entries.len())?;
+    let (module, sites) = run_passes(session, module, &functions, &header)?;
     let glue = glue::write(session, prefix, &header, &module, &sites);
     Ok(Library { header, glue, module, needs })
 }
@@ -132,7 +134,7 @@ fn run_passes(
     session: &Session,
     module: Module,
     functions: &[Function],
-    entry_count: usize,
+    header: &Header,
 ) -> Result<(Verified, Vec<Site>)> {
     let program = &session.program;
     let mut options = session.pass_options(&module, level(session), BackendName::Llvm);
@@ -144,10 +146,14 @@ fn run_passes(
     if session.target.is_board() {
         options.unchecked_stack = UNCHECKED_FIRMWARE_STACK;
     }
-    let entries: Vec<_> = (0..entry_count).map(entry_symbol).collect();
+    let entries: Vec<_> = (0..header.entries.len()).map(entry_symbol).collect();
     let entries: Vec<_> = entries.iter().map(String::as_str).collect();
     let run = || tine_opt::run(module, &entries, &options, &mut |_, _| {});
     let mut module = session.timings.phase("passes", run)?.into_module();
+    for (entry, name) in &header.renamed {
+        let entry = module.function_named(entry).expect("the passes keep their roots");
+        module.functions[entry].name.clone_from(name);
+    }
     let sites = tine_opt::number_sites(&mut module);
     Ok((tine_ir::verify(module)?, sites))
 }

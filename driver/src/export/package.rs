@@ -56,7 +56,10 @@ pub fn build(session: &Session, library: &Library, soname: Option<&str>) -> Resu
     run(folder, merge.args(["-r", "-o", "tine.o"]))?;
     write(folder, "symbols", library.header.symbols.join("\n").as_bytes())?;
     let objcopy = tools::find(&["llvm-objcopy-22", "llvm-objcopy"], "llvm-22")?;
-    run(folder, process::command(objcopy).args(["--keep-global-symbols=symbols", "tine.o"]))?;
+    let mut hide = process::command(objcopy);
+    // One object with this note makes GNU ld warn of each of firmware's that has none.
+    hide.args(target.is_board().then_some("--remove-section=.note.GNU-stack"));
+    run(folder, hide.args(["--keep-global-symbols=symbols", "tine.o"]))?;
 
     if let Some(soname) = soname {
         let mut link = compiler.command();

@@ -94,7 +94,7 @@ pub fn passes(options: &Options) -> Vec<Pass> {
         edit::each_body(module, |_, body| divide::divide_by_constants(body));
     });
     add(optimise && !quick && !gpu && !options.for_size, "speculate-checks", |module, _, _| {
-        edit::each_body(module, |_, body| speculate::speculate_checks(body));
+        edit::each_body(module, |module, body| speculate::speculate_checks(module, body));
     });
     add(optimise && !gpu && !quick, "narrow", |module, _, _| {
         if module.types.pointer_bytes() == 4 {

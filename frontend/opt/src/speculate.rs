@@ -3,22 +3,26 @@
 //! A check in an arm forces a branch, which is slow when the condition is hard to predict; the same
 //! code in C becomes a conditional move. So both arms' checks are tried first, and the `if` runs
 //! without them. Only when one fails is it asked whether its arm is the one that runs.
+//! In a library for C, a check has already become an `if` whose one arm calls a cold function and leaves.
 
+use crate::call_graph::direct_callee;
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    BinaryOp, Block, Body, Builder, Inst, InstKind, Op, Place, Reason, Root, UnaryOp, Value,
+    BinaryOp, Block, Body, Builder, Inst, InstKind, Module, Op, Place, Reason, Root, UnaryOp,
+    Value, walk_mut,
 };
 
 /// The most instructions, constants and checks aside, in both arms together.
 const WORK_LIMIT: usize = 12;
 
-pub(crate) fn speculate_checks(body: &mut Body) {
+pub(crate) fn speculate_checks(module: &Module, body: &mut Body) {
     let (mut builder, block) = Builder::rewrite(std::mem::take(body));
-    visit(&mut builder, block, false, &mut FxHashMap::default());
+    visit(module, &mut builder, block, false, &mut FxHashMap::default());
     *body = builder.finish();
 }
 
 fn visit(
+    module: &Module,
     builder: &mut Builder,
     block: Block,
     in_loop: bool,
@@ -29,7 +33,8 @@ fn visit(
             in_loop || matches!(inst.kind, InstKind::Loop { .. } | InstKind::For { .. });
         inst.kind.each_block_mut(|inner| {
             let old = std::mem::take(inner);
-            *inner = builder.block(|builder| visit(builder, old, in_loop_inside, constants));
+            *inner =
+                builder.block(|builder| visit(module, builder, old, in_loop_inside, constants));
         });
         builder.site = inst.site;
         match &inst.kind {
@@ -38,14 +43,15 @@ fn visit(
                 builder.push(inst.kind);
             }
             InstKind::If { condition, then, otherwise }
-                if in_loop && is_worth_it(builder, [then, otherwise], constants) =>
+                if in_loop && is_worth_it(module, builder, [then, otherwise], constants) =>
             {
                 let other_condition = builder.unary(UnaryOp::Not, *condition);
-                let mut checks = try_checks(builder, then, other_condition);
-                checks.extend(try_checks(builder, otherwise, *condition));
-                look_closer_on_failure(builder, &checks);
-                let [then, otherwise] = [then, otherwise]
-                    .map(|arm| arm.iter().filter(|inst| !is_check(inst)).cloned().collect());
+                let mut checks = try_checks(module, builder, then, other_condition);
+                checks.extend(try_checks(module, builder, otherwise, *condition));
+                look_closer_on_failure(builder, checks);
+                let [then, otherwise] = [then, otherwise].map(|arm| {
+                    arm.iter().filter(|inst| !is_check(module, inst)).cloned().collect()
+                });
                 builder.push(InstKind::If { condition: *condition, then, otherwise });
             }
             _ => builder.push(inst.kind),
@@ -53,17 +59,33 @@ fn visit(
     }
 }
 
-fn is_check(inst: &Inst) -> bool {
-    matches!(inst.kind, InstKind::Check { .. })
+fn is_check(module: &Module, inst: &Inst) -> bool {
+    let is_cold = |inst: &Inst| {
+        direct_callee(&inst.kind).is_some_and(|callee| module.functions[callee].attributes.cold)
+    };
+    let traps = |arm: &Block| {
+        arm.last().is_some_and(|last| last.kind.is_terminator()) && arm.iter().any(is_cold)
+    };
+    match &inst.kind {
+        InstKind::If { then, otherwise, .. } => {
+            then.is_empty() && traps(otherwise) || otherwise.is_empty() && traps(then)
+        }
+        kind => matches!(kind, InstKind::Check { .. }),
+    }
 }
 
 fn is_variable(place: &Place) -> bool {
     matches!(place.root, Root::Local(_)) && place.path.is_empty()
 }
 
-fn is_worth_it(builder: &Builder, arms: [&Block; 2], constants: &FxHashMap<Value, u64>) -> bool {
+fn is_worth_it(
+    module: &Module,
+    builder: &Builder,
+    arms: [&Block; 2],
+    constants: &FxHashMap<Value, u64>,
+) -> bool {
     let is_free = |inst: &&Inst| {
-        is_check(inst)
+        is_check(module, inst)
             || matches!(inst.kind, InstKind::Let(_, Op::Const(_) | Op::Site(_) | Op::Overflows(..)))
     };
     let all = || arms.into_iter().flatten();
@@ -73,22 +95,23 @@ fn is_worth_it(builder: &Builder, arms: [&Block; 2], constants: &FxHashMap<Value
         }
         InstKind::Let(_, Op::Binary(BinaryOp::Shl | BinaryOp::Shr, ..)) => true,
         InstKind::Store(place, _) => is_variable(place),
-        _ => can_run_early(builder, inst),
+        _ => can_run_early(module, builder, inst),
     };
-    all().any(is_check)
+    all().any(|inst| is_check(module, inst))
         && all().filter(|inst| !is_free(inst)).take(WORK_LIMIT + 1).count() <= WORK_LIMIT
         && all().all(is_cheap)
-        && arms
-            .into_iter()
-            .all(|arm| up_to_last_check(arm).iter().all(|inst| can_run_early(builder, inst)))
+        && arms.into_iter().all(|arm| {
+            up_to_last_check(module, arm).iter().all(|inst| can_run_early(module, builder, inst))
+        })
 }
 
 /// Whether it is harmless, once it wraps, even where the arm's condition doesn't hold.
-fn can_run_early(builder: &Builder, inst: &Inst) -> bool {
+fn can_run_early(module: &Module, builder: &Builder, inst: &Inst) -> bool {
     use BinaryOp::*;
     let is_integer = |value: &Value| builder.type_of(*value).range().is_some();
     match &inst.kind {
         InstKind::Check { reason, .. } => *reason == Reason::Overflow,
+        InstKind::If { .. } => is_check(module, inst),
         InstKind::Let(_, Op::Const(_) | Op::Site(_) | Op::Overflows(..) | Op::Compare(..)) => true,
         InstKind::Let(_, Op::Load(place)) => is_variable(place),
         InstKind::Let(_, Op::Unary(_, operand) | Op::Convert(operand)) => is_integer(operand),
@@ -100,30 +123,49 @@ fn can_run_early(builder: &Builder, inst: &Inst) -> bool {
     }
 }
 
-fn up_to_last_check(arm: &Block) -> &[Inst] {
-    &arm[..arm.iter().rposition(is_check).map_or(0, |last| last + 1)]
+fn up_to_last_check<'a>(module: &Module, arm: &'a Block) -> &'a [Inst] {
+    &arm[..arm.iter().rposition(|inst| is_check(module, inst)).map_or(0, |last| last + 1)]
 }
 
 /// A check that has been tried ahead of its arm.
 struct Tried {
     ok: Value,
-    at: Value,
+    failure: Failure,
     arm_is_skipped: Value,
 }
 
-fn try_checks(builder: &mut Builder, arm: &Block, arm_is_skipped: Value) -> Vec<Tried> {
+enum Failure {
+    TrapAt(Value),
+    Run(Block),
+}
+
+fn try_checks(
+    module: &Module,
+    builder: &mut Builder,
+    arm: &Block,
+    arm_is_skipped: Value,
+) -> Vec<Tried> {
     let (mut renamed, mut checks) = (FxHashMap::default(), vec![]);
-    for inst in up_to_last_check(arm) {
-        let mut kind = inst.kind.clone();
-        kind.each_operand_mut(|value| *value = renamed.get(value).copied().unwrap_or(*value));
-        match kind {
+    for mut inst in up_to_last_check(module, arm).iter().cloned() {
+        let rename = |value: &mut Value| *value = renamed.get(value).copied().unwrap_or(*value);
+        inst.kind.each_operand_mut(rename);
+        inst.kind
+            .each_block_mut(|inner| walk_mut(inner, &mut |it| it.kind.each_operand_mut(rename)));
+        let mut tried = |ok, failure| checks.push(Tried { ok, failure, arm_is_skipped });
+        match inst.kind {
             InstKind::Let(value, mut op) => {
                 if let Op::Binary(op, ..) = &mut op {
                     *op = wrapping(*op);
                 }
                 renamed.insert(value, builder.op(builder.type_of(value), op));
             }
-            InstKind::Check { ok, at, .. } => checks.push(Tried { ok, at, arm_is_skipped }),
+            InstKind::Check { ok, at, .. } => tried(ok, Failure::TrapAt(at)),
+            InstKind::If { condition, then, otherwise } if then.is_empty() => {
+                tried(condition, Failure::Run(otherwise));
+            }
+            InstKind::If { condition, then, .. } => {
+                tried(builder.unary(UnaryOp::Not, condition), Failure::Run(then));
+            }
             _ => unreachable!("nothing else can run early"),
         }
     }
@@ -139,11 +181,11 @@ fn wrapping(op: BinaryOp) -> BinaryOp {
     }
 }
 
-fn look_closer_on_failure(builder: &mut Builder, checks: &[Tried]) {
+fn look_closer_on_failure(builder: &mut Builder, checks: Vec<Tried>) {
     let (passed, failed) = (builder.body.new_label(), builder.body.new_label());
     let body = builder.block(|builder| {
         let body = builder.block(|builder| {
-            for check in checks {
+            for check in &checks {
                 let otherwise = builder.block(|builder| builder.push(InstKind::Exit(failed)));
                 builder.push(InstKind::If { condition: check.ok, then: vec![], otherwise });
             }
@@ -152,7 +194,10 @@ fn look_closer_on_failure(builder: &mut Builder, checks: &[Tried]) {
         builder.push(InstKind::Scope { label: failed, body });
         for check in checks {
             let ok = builder.binary(BinaryOp::Or, check.ok, check.arm_is_skipped);
-            builder.push(InstKind::Check { ok, reason: Reason::Overflow, at: check.at });
+            builder.push(match check.failure {
+                Failure::TrapAt(at) => InstKind::Check { ok, reason: Reason::Overflow, at },
+                Failure::Run(otherwise) => InstKind::If { condition: ok, then: vec![], otherwise },
+            });
         }
     });
     builder.push(InstKind::Scope { label: passed, body });
