@@ -7,6 +7,7 @@ mod common;
 mod choice;
 mod cuda;
 mod headers;
+mod library;
 mod machine;
 mod tiers;
 mod traps;
