@@ -51,7 +51,7 @@ typedef struct {
 } Inflater;
 
 static void refill(Bits *bits) {
-  while (bits->count <= 24 && bits->at < bits->length) {
+  while (bits->count < 24 && bits->at < bits->length) {
     bits->held |= (uint32_t)bits->input[bits->at++] << bits->count;
     bits->count += 8;
   }

@@ -62,7 +62,8 @@ impl Session {
         }
         if self.settings.no_trap_text {
             if module.definitions.iter().any(|it| it.ends_with(".on_trap")) {
-                let message = "`--no-trap-text` leaves out the text and place that `on_trap` is given";
+                let message =
+                    "`--no-trap-text` leaves out the text and place that `on_trap` is given";
                 return Err(Error::Usage(message.into()));
             }
             let mut numbered = module.into_module();
@@ -265,7 +266,8 @@ impl InProcess {
                 let sites = |site| session.site(module, site);
                 let mut machine = Machine::new(module, &sites).map_err(failed)?;
                 if let Some(imports) = imports {
-                    let linked = machine.link(abort, |own| imports.load(&|it| own.get(it).copied()));
+                    let linked =
+                        machine.link(abort, |own| imports.load(&|it| own.get(it).copied()));
                     linked?.map_err(failed)?;
                 }
                 if let Some(index) = test {

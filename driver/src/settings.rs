@@ -79,7 +79,9 @@ impl Settings {
                 format!("`--native` runs a program on this machine, and can't run one for `{name}`")
             }
             (Tier::Interpreter, Some(_)) => "`--interp` uses no back end".into(),
-            (Tier::Native, Some(BackendName::Llvm | BackendName::C)) => "`--native` uses Cranelift".into(),
+            (Tier::Native, Some(BackendName::Llvm | BackendName::C)) => {
+                "`--native` uses Cranelift".into()
+            }
             (Tier::O3, Some(BackendName::Cranelift)) => "`--O3` uses LLVM".into(),
             (_, Some(BackendName::C)) if target.is_board() && !self.for_c => {
                 format!("a program in C needs a C library, and `{name}` is a board")

@@ -1,6 +1,6 @@
 //! What is worked out from a board's image: sizes, the stack's bound, lines and trap codes.
 
-use crate::common::{Folder, root};
+use crate::common::{Folder, TINE, root, run};
 use serde_json::Value;
 
 const CORTEX_M: &str = "thumbv7em-mps2";
@@ -124,8 +124,9 @@ fn handlers_and_other_cores_are_counted() {
             )
         };
         format!(
-            "use paint\nuse std.cpu\n\n{}{}{}\
-             fn main() ! static, mmio\n= do\n  cpu.start_core(1, second)\n  {priority}\n",
+            "use paint\nuse std.{{cpu, timer}}\n\n{}{}{}\
+             fn main() ! static, mmio\n= do\n  cpu.start_core(1, second)\n  \
+             timer.start(1)\n  {priority}\n",
             handler("often", "interrupt timer", 2500),
             handler("seldom", "interrupt 10", 5000),
             handler("second", "", 10_000),
@@ -196,4 +197,21 @@ fn trap_codes_decode_to_the_usual_line() {
     let image = String::from_utf8_lossy(&folder.read("flat")).into_owned();
     assert!(image.contains("longest") && !image.contains("overflow") && !image.contains(".tine"));
     folder.tine(&["run", "main.tine", "--no-trap-text"]).says(2, "needs a board");
+}
+
+/// The benchmark itself checks that each program prints what its twin in C prints.
+#[test]
+fn firmware_stays_small() {
+    let (folder, script) = (Folder::new(), root().join("bench/run.py"));
+    let mut command = folder.command("python3");
+    let ran = run(command.arg("-B").arg(script).args(["--suite=size", "--tine", TINE]), b"");
+    ran.says(0, "");
+    let bytes = |program: &str, column: usize| -> u64 {
+        let row = ran.stdout.lines().find(|row| row.starts_with(&format!("| {program} |")));
+        row.unwrap().split('|').nth(column + 1).unwrap().trim().replace(',', "").parse().unwrap()
+    };
+    assert!(bytes("hello", 1) <= 1024 && bytes("collatz", 1) <= 3072, "{}", ran.stdout);
+    for (program, percent) in [("crc32", 125), ("inflate", 155), ("shell", 150)] {
+        assert!(100 * bytes(program, 2) <= percent * bytes(program, 3), "{}", ran.stdout);
+    }
 }

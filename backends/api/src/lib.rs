@@ -9,6 +9,10 @@
 //!   undefined, and so are routines such as `memcpy`. The driver supplies them.
 //! - A frame larger than a page is probed on Linux, so that it can't step over the guard.
 
+mod facts;
+
+pub use facts::{FACTS_SECTION, Facts, Frame};
+
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use tine_ir::{Module, Site, Verified};
@@ -32,6 +36,8 @@ pub struct Request {
     /// The module defines routines that back ends call by name, so no loop or expression in it
     /// may be recognised as one of them.
     pub defines_builtins: bool,
+    /// Add line tables and [`Facts`] to an object, for the driver to finish once it has linked.
+    pub describe: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +63,10 @@ pub enum Emit {
         architecture: String,
     },
     SpirV,
+    /// One file of C11.
+    C,
+    OpenCl,
+    Metal,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,6 +111,7 @@ impl Request {
             pic: false,
             self_contained: true,
             defines_builtins: false,
+            describe: false,
         }
     }
 }

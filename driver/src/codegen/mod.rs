@@ -19,6 +19,9 @@ use tine_ir::{Function, Module, Verified};
 use tine_opt::Destination;
 use tine_targets::{Arch, Os};
 
+/// Where a board's other cores start. A program has it only if it can start one.
+const SECOND_CORE: &str = "tine_enter_core";
+
 /// Machine code, not yet linked.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Parts {
@@ -89,15 +92,17 @@ impl Session {
         level: Level,
         backend: BackendName,
     ) -> tine_opt::Options {
-        let quick = level == Level::Quick;
+        let quick = level == Level::Quick && backend != BackendName::C;
         let mut options = tine_opt::Options::new(if quick {
             Destination::QuickCpu
         } else {
             Destination::OptimisedCpu
         });
-        let interrupted = |function: &Function| function.attributes.interrupt.is_some();
+        let is_concurrent = |function: &Function| {
+            function.attributes.interrupt.is_some() || function.name == SECOND_CORE
+        };
         options.for_size = level == Level::Size;
-        options.atomic_counts = module.functions.values().any(interrupted);
+        options.atomic_counts = module.functions.values().any(is_concurrent);
         options.expand.overflows =
             backend == BackendName::Cranelift && self.target.arch == Arch::Riscv64;
         options.expand.wide_multiply = self.target.pointer_bytes() < 8;
@@ -110,14 +115,19 @@ impl Session {
         module: Module,
         after_pass: &mut dyn FnMut(&str, &Module),
     ) -> Result<Verified> {
-        let options = self.pass_options(&module, self.request().level, self.backend());
+        let mut options = self.pass_options(&module, self.request().level, self.backend());
+        options.keep_traps = self.settings.no_trap_text;
         Ok(self.timings.phase("passes", || tine_opt::run(module, &[], &options, after_pass))?)
     }
 
     /// A whole program's code. `entry` is the symbol by which Linux or C will start it.
     pub(crate) fn generate(&self, module: &Verified, entry: Option<&str>) -> Result<Parts> {
-        let (request, backend) = (self.request(), self.backend());
+        let describe = self.target.is_board() && !self.settings.unlinked;
+        let (request, backend) = (Request { describe, ..self.request() }, self.backend());
         let mut parts = match backend {
+            BackendName::C => {
+                return Ok(Parts { pieces: vec![], objects: vec![self.c_object(module)?] });
+            }
             BackendName::Cranelift => self.cranelift(module, &request)?,
             BackendName::Llvm => {
                 let objects = self.timings.phase("LLVM", || match self.settings.tier {

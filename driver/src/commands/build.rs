@@ -18,6 +18,7 @@ pub enum Form {
     },
     LlvmIr,
     Assembly,
+    C,
     Object,
     Binary,
     IntelHex,
@@ -26,10 +27,16 @@ pub enum Form {
 pub fn build(file: &Path, settings: &Settings, form: &Form, output: Option<&Path>) -> Result<()> {
     let mut settings = settings.clone();
     if matches!(form, Form::LlvmIr | Form::Assembly)
-        && settings.backend.replace(BackendName::Llvm) == Some(BackendName::Cranelift)
+        && settings.backend.replace(BackendName::Llvm).is_some_and(|it| it != BackendName::Llvm)
     {
-        return Err(Error::Usage("`--emit llvm` and `--emit asm` need LLVM, not Cranelift".into()));
+        return Err(Error::Usage("`--emit llvm` and `--emit asm` need LLVM".into()));
     }
+    if *form == Form::C
+        && settings.backend.replace(BackendName::C).is_some_and(|it| it != BackendName::C)
+    {
+        return Err(Error::Usage("`--emit c` needs the C back end".into()));
+    }
+    settings.unlinked = *form == Form::Object;
     let session = Session::open(file, &settings)?;
     if matches!(form, Form::Binary | Form::IntelHex) && !session.target.is_board() {
         return Err(Error::Usage(
@@ -53,7 +60,7 @@ pub fn build(file: &Path, settings: &Settings, form: &Form, output: Option<&Path
 /// In the current folder. Text has none, and goes to standard output.
 fn default_path(session: &Session, file: &Path, form: &Form) -> Option<PathBuf> {
     let extension = match form {
-        Form::Ir { .. } | Form::LlvmIr | Form::Assembly => return None,
+        Form::Ir { .. } | Form::LlvmIr | Form::Assembly | Form::C => return None,
         Form::Executable if session.target.is_board() => "elf",
         Form::Executable => "",
         Form::Object => "o",
@@ -64,11 +71,12 @@ fn default_path(session: &Session, file: &Path, form: &Form) -> Option<PathBuf> 
 }
 
 fn make(session: &Session, form: &Form) -> Result<Vec<u8>> {
-    let module = session.lower_program(&Roots::Main)?;
+    let mut module = session.lower_program(&Roots::Main)?;
     let after = if let Form::Ir { after } = form { after.as_deref() } else { None };
     if after == Some(BEFORE_PASSES) {
         return Ok(module.to_string().into_bytes());
     }
+    session.attach_devices(&mut module, crate::gpu::Use::Later)?;
     let (mut passes, mut dumped) = (vec![BEFORE_PASSES.to_string()], None);
     let program = session.prepare(module, &mut |pass, module| {
         passes.push(pass.into());
@@ -85,6 +93,7 @@ fn make(session: &Session, form: &Form) -> Result<Vec<u8>> {
         }),
         Form::LlvmIr => from_llvm(Emit::LlvmIr),
         Form::Assembly => from_llvm(Emit::Assembly),
+        Form::C => Ok(session.c_program(&program.module)?.into_bytes()),
         Form::Object => {
             link::merge(session.machine_code(&program)?.into_objects(&session.request())?)
         }

@@ -1,6 +1,7 @@
 //! Compiling for a processor.
 
 mod asm;
+mod facts;
 mod registers;
 mod sections;
 mod stack;
@@ -56,7 +57,11 @@ fn machine(request: &Request) -> Result<TargetMachine> {
         Arch::Thumb => Target::initialize_arm(&everything),
     }
     let mut features = target.features.clone();
-    if ["thumbv6m", "thumbv8m.base"].iter().any(|profile| target.triple.starts_with(profile)) {
+    // A board's runtime learns from the features alone what state an interrupt must save.
+    if target.is_board() && matches!(target.arch, Arch::Riscv32 | Arch::Riscv64) {
+        features.splice(0..0, ["-zalrsc", "-zaamo", "-f"].map(String::from));
+    }
+    if target.is_baseline() {
         features.push("+strict-align".into());
     }
     // LLVM knows RISC-V by its bare name, with the extensions as features.
@@ -103,10 +108,20 @@ impl Cpu {
         }
         sections::assign(&unit);
         sections::keep_exports(&unit);
-        Ok(match request.emit {
-            Emit::LlvmIr => Ok(unit.module.print_to_string().to_bytes().to_vec()),
-            Emit::Assembly => pipeline::generate(&unit.module, machine, FileType::Assembly),
-            _ => pipeline::generate(&unit.module, machine, FileType::Object),
+        let generate = |form| pipeline::generate(&unit.module, machine, form);
+        Ok(match (&request.emit, &unit.lines) {
+            (Emit::LlvmIr, _) => Ok(unit.module.print_to_string().to_bytes().to_vec()),
+            (Emit::Assembly, _) => generate(FileType::Assembly).map(|it| it.bytes),
+            (_, None) => generate(FileType::Object).map(|it| it.bytes),
+            (_, Some(lines)) => {
+                lines.flatten(&unit.module);
+                let facts = facts::prepare(&unit, lines, &machine.get_target_data())?;
+                let mut object = generate(FileType::Object);
+                if let Ok(object) = &mut object {
+                    facts::complete(facts, &object.warnings, &mut object.bytes)?;
+                }
+                object.map(|it| it.bytes)
+            }
         })
     }
 }
@@ -123,14 +138,6 @@ impl Device for Cpu {
         function: &Function,
         declared: FunctionValue<'ctx>,
     ) -> Result<()> {
-        if function.attributes.interrupt.is_some() {
-            let (what, site) = ("an `interrupt` clause".into(), function.site);
-            return Err(Failure(Error::Unsupported {
-                function: function.name.clone(),
-                what,
-                site,
-            }));
-        }
         if function.body.is_none() {
             return Ok(());
         }

@@ -48,7 +48,7 @@ pub fn make_overflow_visible(unit: &Unit, layout: &TargetData) -> Result<()> {
     Ok(())
 }
 
-fn instructions(
+pub fn instructions(
     function: FunctionValue,
     opcode: InstructionOpcode,
 ) -> impl Iterator<Item = InstructionValue> {
@@ -141,7 +141,7 @@ fn may_recurse<'ctx>(defined: &[FunctionValue<'ctx>]) -> Vec<FunctionValue<'ctx>
 }
 
 /// Whether a callee is known only at run time.
-fn is_computed(callee: inkwell::llvm_sys::prelude::LLVMValueRef) -> bool {
+pub fn is_computed(callee: inkwell::llvm_sys::prelude::LLVMValueRef) -> bool {
     use inkwell::llvm_sys::core::{LLVMIsAFunction, LLVMIsAInlineAsm};
     // SAFETY: it is a live operand.
     unsafe { LLVMIsAFunction(callee).is_null() && LLVMIsAInlineAsm(callee).is_null() }

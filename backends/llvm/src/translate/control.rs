@@ -290,7 +290,8 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
             }
         };
         if let [place] = *registers {
-            self.builder.build_store(self.pointer(place), call.try_as_basic_value().unwrap_basic())?;
+            self.builder
+                .build_store(self.pointer(place), call.try_as_basic_value().unwrap_basic())?;
         }
         for (at, attribute) in unit.extensions(signature) {
             call.add_attribute(at, attribute);
