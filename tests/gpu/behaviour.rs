@@ -9,6 +9,10 @@ use std::process::Command;
 
 const TAPE_BYTES: usize = 8192;
 
+/// With every call inlined, each of these takes a driver from many seconds to minutes to compile.
+/// They run only with `--ignored`.
+const LARGE: [&str; 5] = ["floats", "integers", "maths", "near_32_bits", "numbers"];
+
 fn ending() -> String {
     format!(
         "
@@ -128,7 +132,7 @@ pub struct Case<'a> {
     pub kernel: &'a str,
 }
 
-pub fn each_case(mut visit: impl FnMut(Case)) {
+pub fn each_case(large: bool, mut visit: impl FnMut(Case)) {
     let suite = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/behaviour");
     let mut count = 0;
     for area in files(&suite).into_iter().filter(|path| path.is_dir()) {
@@ -137,35 +141,36 @@ pub fn each_case(mut visit: impl FnMut(Case)) {
         let mut cases = files(&area);
         cases.retain(|path| path.extension().is_some_and(|it| it == "tine"));
         cases.iter().for_each(|case| _ = std::fs::copy(case, copy(case)).unwrap());
+        cases.retain(|case| large == LARGE.iter().any(|it| case.file_stem().unwrap() == *it));
         for original in &cases {
             if is_legal(&std::fs::read_to_string(original).unwrap(), &copy(original)) {
-                if let Ok(dir) = std::env::var("KEEP") {
-                    std::fs::copy(
-                        copy(original),
-                        Path::new(&dir).join(original.file_name().unwrap()),
-                    )
-                    .unwrap();
-                    continue;
-                }
                 visit(Case { original, kernel: copy(original).to_str().unwrap() });
                 count += 1;
             }
         }
     }
-    assert!(count >= 10, "only {count} cases qualify");
+    assert!(count >= 5, "only {count} cases qualify");
+}
+
+fn run(Case { original, kernel }: Case) {
+    let (source, name) = (std::fs::read_to_string(original).unwrap(), original.display());
+    let outcome = Host::load(kernel).launch("case", &[vec![0; 8 + TAPE_BYTES]]);
+    if let Some(trap) = source.lines().find_map(|line| line.strip_prefix("// stderr: ")) {
+        return assert_eq!(without_column(&outcome.unwrap_err()), without_column(trap));
+    }
+    let tape = outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
+    let used = crate::data::values::<i64>(&tape[..8])[0] as usize;
+    let expected = std::fs::read_to_string(original.with_extension("out")).unwrap();
+    assert_eq!(String::from_utf8_lossy(&tape[8..][..used]), expected, "{name}");
 }
 
 #[test]
 fn every_legal_case() {
-    each_case(|Case { original, kernel }| {
-        let (source, name) = (std::fs::read_to_string(original).unwrap(), original.display());
-        let outcome = Host::load(kernel).launch("case", &[vec![0; 8 + TAPE_BYTES]]);
-        if let Some(trap) = source.lines().find_map(|line| line.strip_prefix("// stderr: ")) {
-            return assert_eq!(without_column(&outcome.unwrap_err()), without_column(trap));
-        }
-        let tape = outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
-        let used = crate::data::values::<i64>(&tape[..8])[0] as usize;
-        let expected = std::fs::read_to_string(original.with_extension("out")).unwrap();
-        assert_eq!(String::from_utf8_lossy(&tape[8..][..used]), expected, "{name}");
-    });
+    each_case(false, run);
+}
+
+#[test]
+#[ignore = "drivers take too long to compile them"]
+fn the_large_cases() {
+    each_case(true, run);
 }

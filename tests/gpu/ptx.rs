@@ -64,7 +64,7 @@ fn groups_use_shared_memory_barriers_and_atomics() {
 
 #[test]
 fn the_behaviour_suite_assembles() {
-    crate::behaviour::each_case(|case| _ = assembled(case.kernel, &[], "sm_75"));
+    crate::behaviour::each_case(false, |case| _ = assembled(case.kernel, &[], "sm_75"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The JSON that tells a host how to run the kernels. `docs/gpu.md` explains each key.
+//! The JSON that tells a host how to run the kernels. `docs/gpu-hosts.md` explains each key.
 
 use super::{GpuForm, Kernel};
 use crate::boundary::{self, Data, Fields, Form};

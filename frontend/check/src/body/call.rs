@@ -284,6 +284,8 @@ impl<'p> Checker<'p> {
 
     fn holds_pointer(&self, ty: Ty, depth: u32) -> bool {
         ty.any(&mut |part| match part.kind() {
+            // A `List`, and so a `Str`, can't be passed by value at all, which is the better error.
+            TyKind::Named(def, _) if *def == self.program.lang().list => false,
             TyKind::Named(def, _)
                 if let crate::def::Shape::Record(fields) = &self.program.type_def(*def).shape =>
             {
