@@ -64,7 +64,9 @@ def measure_calls(bench: Bench) -> None:
         compile_c([SOURCES / "plain.c", "-fPIC", *theirs], plain)
         for is_method, name in enumerate(["a function", "a handle's `&mut` method"]):
             defines = [f"-DCALLS={CALLS}", f"-DMETHOD={is_method}"]
-            tine, c = race(bench, "calls.c", [*defines, small, plain, f"-Wl,-rpath,{bench.scratch}"])
+            tine, c = race(
+                bench, "calls.c", [*defines, small, plain, f"-Wl,-rpath,{bench.scratch}"]
+            )
             times = [f"{seconds / CALLS * 1e9:.2f} ns" for seconds in (tine, c)]
             print_row(name, kind, *times, f"{tine / c:.2f}")
 
@@ -88,6 +90,8 @@ def measure_inflate(bench: Bench) -> None:
     for name, text in texts().items():
         size = stream.write_bytes(zlib.compress(text, level=6, wbits=-15))
         defines = [f'-DSTREAM="{stream}"', f"-DSIZE={len(text)}", f"-DTIMES={INFLATIONS}"]
-        tine, c = race(bench, "inflate.c", [*defines, library, "-lz", f"-Wl,-rpath,{bench.scratch}"])
+        tine, c = race(
+            bench, "inflate.c", [*defines, library, "-lz", f"-Wl,-rpath,{bench.scratch}"]
+        )
         rates = [f"{len(text) * INFLATIONS / seconds / 1e6:,.0f} MB/s" for seconds in (tine, c)]
         print_row(name, f"{size / len(text):.0%}", *rates, f"{tine / c:.2f}")

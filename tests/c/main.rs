@@ -176,6 +176,27 @@ fn every_row_works_from_shared_libraries_and_from_source() {
 }
 
 #[test]
+fn a_library_holds_its_own_c_and_names_what_else_it_needs() {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    let source = "extern fn helper() -> U64 ! ffi\n\
+                  extern fn compressBound(len: U64) -> U64 ! ffi from \"z\"\n\
+                  pub fn bound() -> U64 ! ffi = compressBound(helper())\n";
+    let caller = "#include <zlib.h>\n#include \"libfoo.h\"\nint helper(void) { return 0; }\n\
+                  int main(void) { uint64_t n; return foo_bound(&n) || n != compressBound(99); }\n";
+    let files = [
+        ("lib.tine", source),
+        ("tine.toml", "format = 1\n[link]\nfiles = [\"helper.c\"]\n"),
+        ("helper.c", "unsigned long helper(void) { return 99; }\n"),
+        ("caller.c", caller),
+    ];
+    files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    run(&mut export_command(&folder.join("lib.tine"), &folder.join("libfoo")), "tine");
+    let caller = folder.join("caller.c");
+    assert_eq!(program("gcc", caller.to_str().unwrap(), folder, &pkg_config("foo", folder)), "");
+}
+
+#[test]
 fn what_cannot_be_exported_is_named() {
     let cases = [
         ("pub fn f(each: fn(Int) -> Int) -> Int = each(1)", "E0850", "the parameter `each` of `f`"),

@@ -163,6 +163,14 @@ static void effects(void) {
   EXPECT(foo_twice(tripled, 2, &number) == FOO_OK && number == 18);
   REFUSED(foo_twice(NULL, 2, &number), "`change` is null");
 
+  int32_t items[] = {3, 1, 2};
+  foo_Str text;
+  OK(foo_sort(items, 3, &text));
+  IS(text, "1 first");
+  OK(foo_Str_free(&text));
+  items[1] = INT32_MIN;
+  TRAPS_WITH(foo_sort(items, 3, &text), "integer overflow");
+
   int64_t lines;
   OK(foo_note(TEXT("a"), 1, &lines));
   TRAPS_WITH(foo_note(TEXT("b"), 1, &lines), "assertion failed");
