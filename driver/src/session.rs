@@ -57,7 +57,7 @@ impl Session {
     ) -> Session {
         sources.for_c = settings.for_c;
         sources.on_libc = settings.backend == Some(crate::BackendName::C);
-        sources.has_devices = 
+        sources.has_devices =
             !sources.on_libc && !target.is_board() && settings.tier != crate::Tier::Interpreter;
         let timings = Timings::new(settings.timings);
         let timer = target.board.as_ref().and_then(|board| board.timer.as_ref());

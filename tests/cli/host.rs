@@ -149,6 +149,16 @@ fn main() -> Int ! log
 }
 
 #[test]
+fn endless_recursion_traps_where_the_stack_has_no_limit() {
+    let source = "fn deeper(n: Int) -> Int = deeper(n + 1) + 1\nfn main() -> Int = deeper(0)\n";
+    let folder = Folder::with(&[("main.tine", source)]);
+    folder.tine(&["build", "main.tine"]).prints("");
+    // Without the trap, the limit on processor time would end it.
+    let ran = folder.shell("ulimit -s unlimited && ulimit -t 2 && ./main");
+    ran.is(70, "", "trap: stack overflow\n");
+}
+
+#[test]
 fn a_wild_pointer_is_not_called_a_stack_overflow() {
     let source = "fn main() -> Int\n  unsafe \"it doesn't hold\"\n= Ptr[Int].at(4096).read\n";
     Folder::with(&[("main.tine", source)]).tine(&["run", "main.tine"]).says(139, "signal 11");

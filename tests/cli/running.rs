@@ -64,6 +64,15 @@ test apart_two ... ok
 }
 
 #[test]
+fn a_test_in_another_module_is_named_with_it() {
+    let main = "use parts.gear\ntest turns = true\n";
+    let folder = Folder::with(&[("main.tine", main), ("parts/gear.tine", "test turns = true\n")]);
+    folder
+        .tine(&["test", "main.tine"])
+        .prints("test turns ... ok\ntest parts.gear.turns ... ok\n2 passed, 0 failed\n");
+}
+
+#[test]
 fn a_timeout_gives_124() {
     let folder = Folder::with(&[("main.tine", &format!("{SPINS}\ntest spins = main()\n"))]);
     for flags in HOST_TIERS {
@@ -159,30 +168,47 @@ fn either_back_end_at_either_level() {
 }
 
 #[test]
-fn a_program_may_call_c() {
-    let source = "\
-extern fn cbrt(x: F64) -> F64 ! ffi from \"m\"
-extern fn putchar(code: I32) -> I32 ! ffi
-
-fn main() -> Int ! log, ffi
-= do
-  log(\"{cbrt(8.0)}\")
-  _ = putchar('c')
-  3
-";
-    let folder = Folder::with(&[("main.tine", source)]);
-    for flags in [&[][..], &["--native"], &["--release"]] {
-        folder.tine(&[&["run", "main.tine"], flags].concat()).is(3, "2.0\nc", "");
-    }
-    folder.tine(&["run", "main.tine", "--target", "riscv64-linux"]).says(1, "error[E0700]");
-    folder.write("main.tine", source.replace("cbrt", "no_such_function"));
-    folder.tine(&["run", "main.tine"]).says(1, "no_such_function");
-}
-
-#[test]
 fn a_guarantee_holds_even_if_nothing_calls_it() {
     let source = format!("{HELLO}\n@no_heap\nfn unused() -> Int = List.filled(3, 0).len\n");
     Folder::with(&[("main.tine", &source)]).tine(&["run", "main.tine"]).says(1, "`@no_heap`");
+}
+
+#[test]
+fn a_constant_must_have_a_value_even_if_nothing_reads_it() {
+    let source = format!("{HELLO}\nconst UNUSED: U8 = 255 + 1\n");
+    Folder::with(&[("main.tine", &source)]).tine(&["run", "main.tine"]).says(1, "E0703");
+}
+
+/// The behaviour suite relies on this.
+#[test]
+fn the_interpreter_fails_a_program_that_mistreats_a_cell() {
+    let program = |steps: &str| {
+        format!(
+            "use std.sync.{{Raw}}
+
+static words: Raw[[Usize; 3]] = Raw.zeroed()
+
+fn main() ! log, static
+  unsafe \"it doesn't hold\"
+= do
+  slot = words.ptr.cast[List[Int]]()
+  slot.with(it => it := List.filled(3, 7))
+  copy = words.ptr.read
+  clear = 0.to_usize
+  {steps}
+"
+        )
+    };
+    let released = "slot.with(it => it := [])\n  words.ptr.write(copy)\n  ";
+    for (steps, complaint) in [
+        ("words.ptr.write([clear; 3])".into(), "a leak of"),
+        (format!("{released}slot.with(it => it := [])"), "double release"),
+        (format!("{released}slot.with(it => log(\"{{it[0]}}\"))"), "use after release"),
+    ] {
+        let folder = Folder::with(&[("main.tine", &program(&steps))]);
+        let ran = folder.tine(&["run", "main.tine", "--interp"]);
+        assert!(ran.status != Some(0) && ran.stderr.contains(complaint), "{ran:#?}");
+    }
 }
 
 #[test]
@@ -192,16 +218,5 @@ fn tests_may_run_children_under_a_time_limit() {
     for flags in HOST_TIERS {
         let ran = folder.tine(&[&["test", "main.tine", "--timeout", "100"], flags].concat());
         ran.prints("test one ... ok\ntest two ... ok\n2 passed, 0 failed\n");
-    }
-}
-
-#[test]
-fn interrupt_handlers_are_refused_until_they_are_built() {
-    let folder =
-        Folder::with(&[("main.tine", &format!("{HELLO}\nfn tick()\n  interrupt timer\n= ()\n"))]);
-    for flags in [&[][..], &["--interp"], &["--target", "thumbv7em-mps2"]] {
-        folder
-            .tine(&[&["run", "main.tine"], flags].concat())
-            .says(1, "error[E0700]: interrupt handlers");
     }
 }

@@ -42,6 +42,18 @@ fn the_samples_run_as_with_gcc() {
     }
 }
 
+/// The behaviour suite holds every target to `demo.out`.
+#[test]
+fn the_demo_expects_what_gcc_prints() {
+    let demo = include_str!("../../examples/compiler/demo.tine");
+    let source = demo.split("\"\"\"").nth(1).unwrap().replace("\\{", "{").replace("\\\\", "\\");
+    let theirs = beside(&source, Command::new("sh").args(["-c", "gcc -w -o p p.c && ./p"]));
+    let (printed, status) =
+        (String::from_utf8(theirs.stdout).unwrap(), theirs.status.code().unwrap());
+    let expected = include_str!("../../examples/compiler/demo.out");
+    assert!(expected.starts_with(&format!("{printed}exit status {status}\n")), "{printed}");
+}
+
 #[test]
 fn every_pair_of_operators_groups_as_with_gcc() {
     let operators = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"];

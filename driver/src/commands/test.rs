@@ -15,8 +15,12 @@ const TESTS_PER_THREAD: usize = 4;
 pub fn test(file: &Path, settings: &Settings, filter: Option<&str>) -> Result<i32> {
     let session = Arc::new(Session::open(file, settings)?);
     session.check()?;
+    let qualified = |(name, def)| match session.program.module_of(def) {
+        module if module == session.sources.entry => name,
+        module => format!("{module}.{name}"),
+    };
     let mut tests: Vec<(String, u32)> =
-        session.program.tests().into_iter().map(|(name, _)| name).zip(0..).collect();
+        session.program.tests().into_iter().map(qualified).zip(0..).collect();
     tests.retain(|(name, _)| name.contains(filter.unwrap_or("")));
     let program = if tests.is_empty() { None } else { Some(session.runnable(&Roots::Tests)?) };
     session.finish();

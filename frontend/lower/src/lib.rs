@@ -132,7 +132,10 @@ pub fn promises(program: &Program) -> Vec<DefId> {
     roots.retain(|&def| {
         let attributes = program.attributes(def);
         let is_value = program.is_const(def) || program.is_static(def);
-        attributes.no_heap || attributes.no_trap || attributes.no_div || is_value && is_computed(def)
+        attributes.no_heap
+            || attributes.no_trap
+            || attributes.no_div
+            || is_value && is_computed(def)
     });
     roots
 }

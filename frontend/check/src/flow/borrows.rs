@@ -96,13 +96,9 @@ impl Borrows<'_> {
         if self.clock > start {
             loans = self.leave_scope(id, loans, start);
         }
-        let is_choice = matches!(
-            body[id].kind,
-            ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }
-        );
-        if is_choice && matches!(ty.kind(), TyKind::Seq(_)) {
-            // A choice between sequences is made when the sequence runs.
-            loans.extend(self.captures(first_use, start).into_iter().filter(|loan| loan.mutable));
+        if let (ExprKind::Catch { .. }, TyKind::Seq(_)) = (&body[id].kind, ty.kind()) {
+            // It is evaluated when the sequence runs, as a block is.
+            loans.extend(self.captures(first_use, start));
         }
         loans
     }

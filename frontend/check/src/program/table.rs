@@ -226,7 +226,7 @@ impl Program {
         id
     }
 
-    /// The one method of a derived impl.
+    /// A method of a derived impl.
     pub(crate) fn derived_member(&self, owner: DefId, derive: Derive) -> DefId {
         let outer = self.def(owner);
         self.late_def(format!("{}.{}", outer.path, derive.method()), |path| {
@@ -243,7 +243,9 @@ impl Program {
     pub(crate) fn impl_member(&self, owner: DefId, name: &str) -> Option<DefId> {
         match self.def(owner).kind {
             DefKind::DerivedImpl(derive) => {
-                (derive.method() == name).then(|| self.derived_member(owner, derive))
+                let second = (derive == Derive::Ord).then_some(Derive::PartialOrd);
+                let member = [derive].into_iter().chain(second).find(|it| it.method() == name)?;
+                Some(self.derived_member(owner, member))
             }
             _ => self.member(owner, name),
         }

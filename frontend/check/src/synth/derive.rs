@@ -31,7 +31,7 @@ pub(crate) fn derived_body(
     let mut writer = Writer { program, body, span, ty, shape, derive, result: signature.result };
     writer.body.value = match derive {
         Derive::Eq => writer.eq(),
-        Derive::Ord => writer.cmp(),
+        Derive::Ord | Derive::PartialOrd => writer.cmp(),
         Derive::Hash => writer.hash(),
         Derive::Show => writer.show(),
         Derive::Default => writer.default(),
@@ -173,23 +173,42 @@ impl<'p> Writer<'p> {
         })
     }
 
+    /// The answer for values that are equal, as an expression and as a pattern.
+    fn tie(&mut self) -> (ExprId, PatId) {
+        let known = &self.program.known;
+        let mut layers =
+            vec![(known.ordering, "Equal", Ty::new(TyKind::Named(known.ordering, vec![])))];
+        if self.derive == Derive::PartialOrd {
+            layers.push((known.opt, "some", self.result));
+        }
+        let mut inner: Option<(ExprId, PatId)> = None;
+        for (sum, name, ty) in layers {
+            let variant =
+                self.program.variant_names(sum).position(|it| it == name).unwrap_or(0) as u32;
+            let fields = Vec::from_iter(inner.map(|it| (0, it.0)));
+            let value = self.add(ExprKind::Construct { variant, fields }, ty);
+            let fields = Vec::from_iter(inner.map(|it| (0, it.1)));
+            inner = Some((
+                value,
+                self.body.add_pat(PatKind::Destructure { variant, fields }, ty, self.span),
+            ));
+        }
+        inner.expect("there is a layer")
+    }
+
     fn cmp(&mut self) -> ExprId {
         self.pairwise(|this, mut orders| {
-            let mut names = this.program.variant_names(this.program.known.ordering);
-            let variant = names.position(|name| name == "Equal").unwrap_or(0) as u32;
             let last = orders.pop();
             let mut statements = vec![];
             for order in orders {
                 let local = this.body.temporary(order, LocalKind::Fixed, &mut statements);
-                let equal = PatKind::Destructure { variant, fields: vec![] };
-                let pattern = this.body.add_pat(equal, this.result, this.span);
+                let pattern = this.tie().1;
                 let (value, answer) =
                     (this.body.read(local, this.span), this.body.read(local, this.span));
                 let otherwise = Some(this.add(ExprKind::Return(Some(answer)), Ty::never()));
                 statements.push(this.add(ExprKind::Let { pattern, value, otherwise }, Ty::unit()));
             }
-            let equal = ExprKind::Construct { variant, fields: vec![] };
-            statements.push(last.unwrap_or_else(|| this.add(equal, this.result)));
+            statements.push(last.unwrap_or_else(|| this.tie().0));
             this.body.block(statements, this.span)
         })
     }

@@ -91,7 +91,8 @@ pub fn carry_values(body: ir::Body) -> ir::Body {
 
 fn find_strays(block: &ir::Block, visible: &mut FxHashSet<Value>, strays: &mut Vec<Value>) {
     for inst in block {
-        inst.kind.each_operand(|value| strays.extend(Some(value).filter(|it| !visible.contains(it))));
+        inst.kind
+            .each_operand(|value| strays.extend(Some(value).filter(|it| !visible.contains(it))));
         inst.kind.each_result(|&value| _ = visible.insert(value));
         inst.kind.each_block(|inner| find_strays(inner, visible, strays));
     }

@@ -2,8 +2,8 @@
 
 use super::env::{Env, Landing};
 use super::scope::Target;
-use crate::repr::Class;
 use super::{Diverged, Flow, Val, Writer};
+use crate::repr::Class;
 use tine_check::hir::{Arm, ExprId, ExprKind, Handler, UnaryOp};
 use tine_check::ty::Ty;
 use tine_ir::{InstKind, Place, Type, Value};

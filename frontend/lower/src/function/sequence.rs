@@ -93,8 +93,10 @@ impl<'p> Writer<'_, 'p> {
         sink: &Rc<Closure<'p>>,
     ) -> Flow {
         let expr = &env.body()[subject];
-        if let (ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. }, TyKind::Seq(_)) =
-            (&expr.kind, expr.ty.kind())
+        if let (
+            ExprKind::If { .. } | ExprKind::Match { .. } | ExprKind::Catch { .. },
+            TyKind::Seq(_),
+        ) = (&expr.kind, expr.ty.kind())
             && !self.may_see_changes(env, subject)
         {
             let mut run = |this: &mut Self, env: &Env<'p>, branch| {
