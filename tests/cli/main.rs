@@ -6,9 +6,13 @@ mod common;
 mod building;
 mod cache;
 mod checking;
+mod fuzzing;
 mod host;
 mod missing_cases;
+mod portable;
 mod running;
+mod size;
+mod svd;
 
 const HELLO: &str = "fn main() ! log = log(\"hello\")\n";
 
