@@ -18,6 +18,8 @@ SECTIONS
   .boot : { KEEP(*(.boot)) } > flash
   .text : { *(.text .text.*) } > flash
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > flash
+  __code_start = ADDR(.boot);
+  __code_end = .;
 
   .bss __stack_top + (__cores - 1) * __stack_stride (NOLOAD) :
   {

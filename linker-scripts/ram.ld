@@ -14,6 +14,8 @@ SECTIONS
   .text : { *(.text .text.*) } > ram
   .note : { KEEP(*(.note.pvh)) } > ram
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > ram
+  __code_start = ADDR(.boot);
+  __code_end = .;
 
   /* On pages of its own: an emulator is slow to write to a page that holds code. */
   .data : ALIGN(4096) { *(.data .data.* .sdata .sdata.* .got) } > ram

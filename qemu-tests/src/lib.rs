@@ -1,5 +1,10 @@
 //! Drives the `tine` executable and QEMU as a user would, each run under a time limit.
 
+mod dialogue;
+
+pub use dialogue::Dialogue;
+
+use libtest_mimic::{Arguments, Trial};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -9,8 +14,12 @@ use wait_timeout::ChildExt;
 /// Far more than any run needs, even on a busy machine.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-#[derive(Clone, Copy)]
+/// The status of a trap or a fault.
+pub const TRAP: i32 = 70;
+
+#[derive(Clone, Copy, PartialEq)]
 pub struct Board {
+    /// What `--target` takes.
     pub name: &'static str,
     /// The least that boots an image, written without looking at the target's own file.
     pub qemu: &'static str,
@@ -24,13 +33,54 @@ pub const RISCV64: Board =
 pub const CORTEX_M: Board =
     Board { name: "thumbv7em-mps2", qemu: "qemu-system-arm -M mps2-an386 -semihosting" };
 
+pub const STM32: Board =
+    Board { name: "boards/stm32f405.toml", qemu: "qemu-system-arm -M netduinoplus2 -semihosting" };
+pub const NRF51: Board =
+    Board { name: "boards/nrf51.toml", qemu: "qemu-system-arm -M microbit -semihosting" };
+pub const FE310: Board =
+    Board { name: "boards/fe310.toml", qemu: "qemu-system-riscv32 -M sifive_e -semihosting" };
+
+pub const BUILT_IN: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M];
+pub const TWO_CORES: &[Board] = &[X86_64, AARCH64, RISCV64];
+/// One board for each kind of processor.
+pub const EACH_KIND: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M, NRF51, FE310];
+pub const EVERY: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M, STM32, NRF51, FE310];
+
+/// A test's name, the boards that it runs on, those that it does with `TINE_EVERY_BOARD=1`, and its code.
+pub type Test = (&'static str, &'static [Board], &'static [Board], fn(&Workshop, Board));
+
+/// A list of [`Test`]s, from lines such as `function: BOARDS,` or `function: BOARDS => ALL_BOARDS,`.
+#[macro_export]
+macro_rules! tests {
+    ($($test:ident: $boards:expr $(=> $all:expr)?,)*) => {
+        &[$((stringify!($test), $boards, $crate::tests!(@last $boards $(, $all)?), $test)),*]
+    };
+    (@last $boards:expr) => { $boards };
+    (@last $boards:expr, $all:expr) => { $all };
+}
+
+/// Runs those that the command line chooses, each as `BOARD::NAME`.
+pub fn run_tests(tests: &[Test]) -> ! {
+    let on_all = std::env::var_os("TINE_EVERY_BOARD").is_some_and(|value| value == "1");
+    let trials = tests.iter().flat_map(|&(name, usual, all, test)| {
+        (if on_all { all } else { usual }).iter().map(move |&board| {
+            let short = board.name.trim_start_matches("boards/").trim_end_matches(".toml");
+            Trial::test(format!("{short}::{name}"), move || {
+                test(&Workshop::open(), board);
+                Ok(())
+            })
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
+}
+
 pub struct Outcome {
     pub status: Option<i32>,
     pub output: Vec<u8>,
     pub errors: String,
 }
 
-/// A folder to work in, with a copy of `programs/` and a cache of its own.
+/// A folder to work in, with a copy of `programs/` and of the boards' examples, and a cache of its own.
 pub struct Workshop(TempDir);
 
 impl Outcome {
@@ -45,12 +95,22 @@ impl Outcome {
             (Some(status), output, "")
         );
     }
+
+    /// The command failed, with this among what it said.
+    #[track_caller]
+    pub fn expect_error(&self, part: &str) {
+        assert!(self.status == Some(1) && self.errors.contains(part), "{}", self.errors);
+    }
 }
 
 impl Workshop {
     pub fn open() -> Workshop {
         let folder = tempfile::tempdir().expect("a temporary folder");
-        copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("programs"), folder.path());
+        let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+        copy_folder(&here.join("programs"), folder.path());
+        for example in ["boards", "firmware", "kernel"] {
+            copy_folder(&here.join("../examples").join(example), &folder.path().join(example));
+        }
         Workshop(folder)
     }
 
@@ -66,10 +126,25 @@ impl Workshop {
         std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    pub fn read_text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
     /// The arguments are split at spaces.
     pub fn tine(&self, arguments: &str) -> Outcome {
+        self.finish(&mut self.tine_command(arguments))
+    }
+
+    fn tine_command(&self, arguments: &str) -> Command {
         let mut command = Command::new(tine());
-        self.finish(command.args(arguments.split(' ')).env("TINE_CACHE", self.path("cache")))
+        command.args(arguments.split(' ')).env("TINE_CACHE", self.path("cache"));
+        command
+    }
+
+    /// Runs a program, to talk to it through the board's serial port.
+    pub fn talk_to(&self, file: &str, board: Board) -> Dialogue {
+        let mut command = self.tine_command(&format!("run {file} --target {}", board.name));
+        Dialogue::start(command.current_dir(self.0.path()))
     }
 
     pub fn run(&self, file: &str, board: Board) -> Outcome {

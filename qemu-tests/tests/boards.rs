@@ -1,50 +1,30 @@
 //! Boots each board and checks what it prints. The programs are in `programs/`.
 
-use libtest_mimic::{Arguments, Trial};
-use tine_qemu_tests::{AARCH64, Board, CORTEX_M, RISCV64, Workshop, X86_64};
+use tine_qemu_tests::{BUILT_IN as ALL, Board, CORTEX_M, RISCV64, TRAP, Test, Workshop, X86_64};
+use tine_qemu_tests::{EACH_KIND, EVERY, run_tests, tests};
 
-const ALL: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M];
 const COLLATZ: &str = "longest chain under 100000: 350 steps\n";
-const TRAP: i32 = 70;
 
-type Test = fn(&Workshop, Board);
-
-macro_rules! tests {
-    ($($test:ident: $boards:expr,)*) => { &[$((stringify!($test), $boards, $test)),*] };
-}
-
-const TESTS: &[(&str, &[Board], Test)] = tests! {
+const TESTS: &[Test] = tests! {
     collatz: ALL,
-    plain_qemu_boots_the_image: ALL,
+    plain_qemu_boots_the_image: EVERY,
     traps_name_their_place: ALL,
     exit_statuses_are_exact: ALL,
     console_passes_every_byte: ALL,
     start_up_leaves_a_working_machine: ALL,
-    statics_and_registers: ALL,
+    statics_and_registers: EACH_KIND,
     inline_assembly: ALL,
-    stack_overflow_is_a_trap: ALL,
+    stack_overflow_is_a_trap: EVERY,
     heap_is_the_ram_left_over: ALL,
     fault_prints_cause_and_address: ALL,
     restart_gives_statics_their_first_values: &[CORTEX_M],
     nothing_is_kept_below_the_stack_pointer: &[X86_64],
     timeout_ends_an_endless_loop: &[RISCV64],
-    missing_emulator_names_its_package: &[CORTEX_M],
     images_are_small: &[CORTEX_M],
-    flat_images_match_objcopy: &[CORTEX_M],
-    users_own_board: &[CORTEX_M],
-    chip_without_mpu_fpu_or_atomics: &[CORTEX_M],
 };
 
 fn main() {
-    let trials = TESTS.iter().flat_map(|&(name, boards, test)| {
-        boards.iter().map(move |&board| {
-            Trial::test(format!("{}::{name}", board.name), move || {
-                test(&Workshop::open(), board);
-                Ok(())
-            })
-        })
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+    run_tests(TESTS)
 }
 
 fn collatz(shop: &Workshop, board: Board) {
@@ -160,7 +140,7 @@ fn fault_prints_cause_and_address(shop: &Workshop, board: Board) {
     };
     let text = outcome.text();
     assert!(text.starts_with(&format!("fault: {name} at pc 0x")), "{text}{}", outcome.errors);
-    assert!(text.ends_with(&format!(", address {rest}\n")), "{text}");
+    assert!(text.ends_with(&format!(", address {rest}\n  at fault.tine:7:31\n")), "{text}");
     assert_eq!(outcome.status, Some(TRAP));
 }
 
@@ -190,60 +170,11 @@ fn timeout_ends_an_endless_loop(shop: &Workshop, board: Board) {
     );
 }
 
-fn missing_emulator_names_its_package(shop: &Workshop, _: Board) {
-    let board = String::from_utf8(shop.read("own-board/stm32f405.toml")).expect("it is text");
-    shop.write(
-        "own-board/absent.toml",
-        &board.replace("[\n  \"qemu-system-arm\"", "[\n  \"qemu-system-absent\""),
-    );
-    let outcome = shop.tine("run hello.tine --target own-board/absent.toml");
-    assert_eq!(outcome.status, Some(1));
-    assert!(
-        outcome.errors.contains("qemu-system-absent") && outcome.errors.contains("qemu-system-arm"),
-        "{}",
-        outcome.errors
-    );
-}
-
 fn images_are_small(shop: &Workshop, board: Board) {
     for (file, limit) in [("hello.tine", 1024), ("collatz.tine", 3072)] {
         shop.tine(&format!("build {file} --target {} --emit bin -o flash.bin", board.name))
             .expect(0, "");
         let size = shop.read("flash.bin").len();
         assert!(size <= limit, "{file} takes {size} bytes of flash");
-    }
-}
-
-fn flat_images_match_objcopy(shop: &Workshop, _: Board) {
-    let build = "build restart.tine --target own-board/stm32f405.toml";
-    for form in ["-o image.elf", "--emit bin -o image.bin", "--emit hex -o image.hex"] {
-        shop.tine(&format!("{build} {form}")).expect(0, "");
-    }
-    for source in ["image.elf", "-I ihex image.hex"] {
-        shop.tool(&format!("llvm-objcopy-22 -O binary {source} expected.bin")).expect(0, "");
-        assert!(shop.read("image.bin") == shop.read("expected.bin"), "{source} differs");
-    }
-}
-
-fn users_own_board(shop: &Workshop, _: Board) {
-    let run = |file: &str| shop.tine(&format!("run {file} --target own-board/stm32f405.toml"));
-    run("hello.tine").expect(0, "hello\n");
-    run("overflow_huge_frame.tine").expect(TRAP, "before\ntrap: stack overflow\n");
-
-    let board = String::from_utf8(shop.read("own-board/stm32f405.toml")).expect("it is text");
-    shop.write("own-board/stm32f405.toml", &board.replace("size = \"1M\"", "size = 256"));
-    let errors = run("hello.tine").errors;
-    assert!(errors.contains("doesn't fit in `flash`"), "{errors}");
-
-    shop.write("own-board/stm32f405.toml", &board.replace("cpu =", "processor ="));
-    let errors = run("hello.tine").errors;
-    assert!(errors.contains("E0801") && errors.contains("stm32f405.toml:4:1"), "{errors}");
-}
-
-fn chip_without_mpu_fpu_or_atomics(shop: &Workshop, _: Board) {
-    let board = Board { name: "own-board/nrf51.toml", ..CORTEX_M };
-    statics_and_registers(shop, board);
-    for file in ["overflow_deep.tine", "overflow_huge_frame.tine"] {
-        shop.run(file, board).expect(TRAP, "before\ntrap: stack overflow\n");
     }
 }

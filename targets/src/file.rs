@@ -1,5 +1,6 @@
 //! The TOML format. Files outlive releases: within one `format`, keys are only ever added.
 
+use crate::devices::{self, InterruptsTable, TimerTable};
 use crate::{Arch, Board, Goal, Os, Region, Runner, Target};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -45,7 +46,17 @@ struct File {
     board: Option<Spanned<BoardTable>>,
     #[serde(default)]
     memory: BTreeMap<Spanned<String>, RegionTable>,
+    interrupts: Option<Spanned<InterruptsTable>>,
+    timer: Option<Spanned<TimerTable>>,
+    link: Option<Spanned<LinkTable>>,
     run: Option<RunTable>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LinkTable {
+    files: Vec<Spanned<String>>,
+    include: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +83,7 @@ struct RunTable {
 }
 
 /// An integer, or text such as `"64K"` or `"0xffff_8000_0000_0000"`: TOML's integers stop at 2^63.
-struct Bytes(u64);
+pub(crate) struct Bytes(pub u64);
 
 impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
@@ -97,7 +108,7 @@ fn parse_bytes(text: &str) -> Option<u64> {
     digits.parse::<u64>().ok()?.checked_mul(unit)
 }
 
-fn refuse<T, U>(at: &Spanned<T>, message: impl Into<String>) -> Result<U, FileError> {
+pub(crate) fn refuse<T, U>(at: &Spanned<T>, message: impl Into<String>) -> Result<U, FileError> {
     Err(FileError { message: message.into(), bytes: at.span() })
 }
 
@@ -111,6 +122,13 @@ fn word(text: &Spanned<String>, also: &str) -> Result<String, FileError> {
 }
 
 impl Target {
+    /// Where a file names this processor or feature.
+    pub fn place_of(text: &str, name: &str) -> Option<Range<usize>> {
+        let file: File = toml::from_str(text).ok()?;
+        let mut words = [&file.cpu].into_iter().chain(&file.features);
+        words.find(|word| word.get_ref() == name).map(Spanned::span)
+    }
+
     /// Reads a target file. `folder` is where a user's file lies.
     pub fn parse(text: &str, folder: Option<&Path>) -> Result<Target, FileError> {
         // The format comes first, so that a newer file isn't refused for its newer keys.
@@ -128,7 +146,7 @@ impl Target {
         let file: File = toml::from_str(text)?;
         let (arch, os) = architecture(&file.triple)?;
         let board = match (os, &file.board, file.memory.keys().next()) {
-            (Os::None, Some(board), _) => Some(read_board(board, &file.memory, arch, folder)?),
+            (Os::None, Some(board), _) => Some(read_board(board, &file, arch, folder)?),
             (Os::None, None, _) => {
                 return refuse(
                     &file.triple,
@@ -137,7 +155,15 @@ impl Target {
             }
             (Os::Linux, Some(board), _) => return refuse(board, "a Linux target has no `[board]`"),
             (Os::Linux, _, Some(name)) => return refuse(name, "a Linux target has no `[memory]`"),
-            (Os::Linux, None, None) => None,
+            (Os::Linux, None, None) => {
+                let interrupts = file.interrupts.as_ref().map(Spanned::span);
+                let timer = file.timer.as_ref().map(Spanned::span);
+                if let Some(bytes) = interrupts.or(timer).or(file.link.as_ref().map(Spanned::span))
+                {
+                    return Err(FileError { message: "only a board has this table".into(), bytes });
+                }
+                None
+            }
         };
         Ok(Target {
             name: word(&file.name, "-_.")?,
@@ -150,7 +176,7 @@ impl Target {
             abi: file.abi.as_ref().map(|abi| word(abi, "-_")).transpose()?,
             optimize: file.optimize,
             board,
-            run: file.run.map(read_runner).transpose()?,
+            run: file.run.map(|table| read_runner(table, os)).transpose()?,
             folder: folder.map(Path::to_path_buf),
         })
     }
@@ -193,12 +219,12 @@ fn feature(text: &Spanned<String>) -> Result<String, FileError> {
 
 fn read_board(
     table: &Spanned<BoardTable>,
-    memory: &BTreeMap<Spanned<String>, RegionTable>,
+    file: &File,
     arch: Arch,
     folder: Option<&Path>,
 ) -> Result<Board, FileError> {
     let mut regions: Vec<Region> = vec![];
-    for (name, RegionTable { origin, size }) in memory {
+    for (name, RegionTable { origin, size }) in &file.memory {
         let region =
             Region { name: word(name, "_")?, origin: origin.get_ref().0, size: size.get_ref().0 };
         if !region.name.starts_with(|c: char| c.is_ascii_lowercase()) {
@@ -232,6 +258,23 @@ fn read_board(
     if let Some(cores) = cores.as_ref().filter(|cores| !(1..=64).contains(cores.get_ref())) {
         return refuse(cores, "a board has from 1 to 64 cores");
     }
+    let interrupts = devices::read_interrupts(
+        file.interrupts.as_ref(),
+        arch,
+        crate::is_baseline(file.triple.get_ref()),
+    )?;
+    let timer = devices::read_timer(file.timer.as_ref(), arch, &interrupts)?;
+    if let Some(cores) = cores.as_ref().filter(|cores| *cores.get_ref() > 1) {
+        // Elsewhere some atomic operations work by masking interrupts, which stops no other core.
+        if arch.pointer_bytes() < 8 {
+            return refuse(cores, "only a 64-bit board can use several cores");
+        }
+        let has_atomics = file.features.iter().any(|feature| feature.get_ref() == "+a");
+        let has_clint = timer.as_ref().is_some_and(|timer| timer.clint != 0);
+        if arch == Arch::Riscv64 && !(has_atomics && has_clint) {
+            return refuse(cores, "several harts need the feature `+a`, and `clint` in `[timer]`");
+        }
+    }
     let cores = cores.as_ref().map_or(1, |cores| *cores.get_ref());
     let stack_size = stack.get_ref().0;
     if stack_size < SMALLEST_STACK || !stack_size.is_multiple_of(16) {
@@ -243,9 +286,17 @@ fn read_board(
     if stack_size.saturating_mul(cores.into()) >= ram.size {
         return refuse(stack, "the stacks, one for each core, leave no room in `ram`");
     }
-    for path in [module].into_iter().chain(linker_script) {
+    let no_inputs = LinkTable::default();
+    let link = file.link.as_ref().map_or(&no_inputs, Spanned::get_ref);
+    let timer_module = file.timer.iter().flat_map(|timer| &timer.get_ref().module);
+    for path in [module].into_iter().chain(linker_script).chain(timer_module).chain(&link.files) {
         if folder.is_some_and(|folder| !folder.join(path.get_ref()).is_file()) {
             return refuse(path, "there is no such file; the path starts at this file's folder");
+        }
+    }
+    for path in &link.include {
+        if folder.is_some_and(|folder| !folder.join(path.get_ref()).is_dir()) {
+            return refuse(path, "there is no such folder; the path starts at this file's folder");
         }
     }
     Ok(Board {
@@ -254,6 +305,10 @@ fn read_board(
         cores,
         stack: stack_size,
         memory: regions,
+        interrupts,
+        timer,
+        link_files: link.files.iter().map(|path| path.get_ref().clone()).collect(),
+        include: link.include.iter().map(|path| path.get_ref().clone()).collect(),
     })
 }
 
@@ -261,23 +316,28 @@ fn end(region: &Region) -> u128 {
     u128::from(region.origin) + u128::from(region.size)
 }
 
-fn read_runner(table: RunTable) -> Result<Runner, FileError> {
+fn read_runner(table: RunTable, os: Os) -> Result<Runner, FileError> {
+    let known: &[&str] = match os {
+        Os::None => &[Runner::IMAGE, Runner::BINARY, Runner::HEX, Runner::STATUS_FILE],
+        Os::Linux => &[Runner::IMAGE],
+    };
     let words = table.command.get_ref();
     for word in words {
         // Every `{name}` is reserved, so that a later placeholder can't change an older file.
         let names =
             word.get_ref().split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
         for name in names.filter(|name| !name.is_empty()) {
-            let known =
-                [Runner::IMAGE, Runner::STATUS_FILE].contains(&format!("{{{name}}}").as_str());
-            if !known && name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
-                let message =
-                    format!("`{{{name}}}` is not `{}` or `{}`", Runner::IMAGE, Runner::STATUS_FILE);
-                return refuse(word, message);
+            let is_known = known.contains(&format!("{{{name}}}").as_str());
+            if !is_known && name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
+                return refuse(
+                    word,
+                    format!("`{{{name}}}` is not one of `{}`", known.join("`, `")),
+                );
             }
         }
     }
-    if !words.iter().any(|word| word.get_ref().contains(Runner::IMAGE)) {
+    let mut images = known.iter().filter(|&&name| name != Runner::STATUS_FILE);
+    if !images.any(|name| words.iter().any(|word| word.get_ref().contains(name))) {
         return refuse(&table.command, format!("the command must name `{}`", Runner::IMAGE));
     }
     let command = words.iter().map(|word| word.get_ref().clone()).collect();

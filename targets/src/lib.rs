@@ -1,8 +1,8 @@
 //! Target descriptions. A built-in target and a user's board are read from the same TOML format.
 
 mod builtin;
-mod devices;
 pub mod convention;
+mod devices;
 mod file;
 mod support;
 

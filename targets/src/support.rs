@@ -24,6 +24,16 @@ impl Arch {
             Arch::Thumb => "cortex_m",
         }
     }
+
+    /// The names of the modules for its interrupt controller and its timer.
+    fn devices(self) -> (&'static str, &'static str) {
+        match self {
+            Arch::X86_64 => ("apic", "time_stamp"),
+            Arch::Aarch64 => ("gic", "generic"),
+            Arch::Riscv64 | Arch::Riscv32 => ("plic", "clint"),
+            Arch::Thumb => ("nvic", "systick"),
+        }
+    }
 }
 
 impl Target {
@@ -33,12 +43,24 @@ impl Target {
         let path = match (name, &self.board) {
             ("std.platform", None) => return Some(ModuleSource::Std("std.platforms.linux")),
             ("std.arch", None) => "support/arch/hosted.tine".into(),
+            ("std.support.entry", None) => "support/entry/hosted.tine".into(),
+            (_, None) if name.starts_with("std.support.") => "support/absent.tine".into(),
             (_, None) => return None,
             ("std.platform", Some(_)) => "support/platform.tine".into(),
             ("std.arch", Some(_)) => format!("support/arch/{}.tine", self.arch.family()),
+            ("std.support.entry", Some(_)) => format!("support/entry/{}.tine", self.arch.family()),
+            ("std.support.controller", Some(_)) => {
+                format!("support/controllers/{}.tine", self.arch.devices().0)
+            }
+            ("std.support.clock", Some(board)) => {
+                match (&self.folder, board.timer.as_ref().and_then(|timer| timer.module.as_ref())) {
+                    (Some(folder), Some(own)) => return Some(ModuleSource::File(folder.join(own))),
+                    _ => format!("support/clocks/{}.tine", self.arch.devices().1),
+                }
+            }
             ("std.support.layout", Some(board)) => {
                 let path = format!("targets/{}/layout.tine", self.name);
-                return Some(ModuleSource::Builtin { path, text: board.layout_module() });
+                return Some(ModuleSource::Builtin { path, text: self.layout_module(board) });
             }
             ("std.board", Some(board)) => match &self.folder {
                 Some(folder) => return Some(ModuleSource::File(folder.join(&board.module))),
@@ -50,9 +72,48 @@ impl Target {
         Some(ModuleSource::Builtin { path: format!("targets/{path}"), text })
     }
 
+    /// The text of `std.support.layout`.
+    fn layout_module(&self, board: &Board) -> String {
+        let (code, ram, interrupts) = (board.code(), board.ram(), &board.interrupts);
+        let timer = board.timer.clone().unwrap_or_default();
+        let float_bytes = [("d", 8), ("f", 4)].into_iter().find(|(name, _)| self.has_feature(name));
+        let numbers = [
+            ("code_start", code.origin),
+            ("code_end", code.origin + code.size),
+            ("ram_start", ram.origin),
+            ("ram_end", ram.origin + ram.size),
+            ("guard_shift", board.stack_guard().ilog2().into()),
+            ("line_count", interrupts.lines.end.into()),
+            ("priorities", interrupts.priorities.into()),
+            ("controller", interrupts.controller),
+            ("gic_cpu", interrupts.gic_cpu),
+            ("contexts_per_core", interrupts.contexts_per_core.into()),
+            ("timer_hz", timer.hz),
+            ("timer_line", timer.line.unwrap_or(0).into()),
+            ("clint", timer.clint),
+            ("riscv_float_bytes", float_bytes.map_or(0, |(_, bytes)| bytes)),
+            ("riscv_atomics", (self.has_feature("a") || self.has_feature("zalrsc")).into()),
+        ];
+        let truths = [
+            ("has_timer", board.timer.is_some()),
+            ("timer_has_line", timer.line.is_some()),
+            ("is_baseline", self.is_baseline()),
+        ];
+        let numbers = board.stack_facts().into_iter().chain(numbers);
+        let numbers = numbers.map(|(name, value)| (name, format!("Usize = {value:#x}")));
+        let truths = truths.map(|(name, value)| (name, format!("Bool = {value}")));
+        let line = |(name, rest): (&str, _)| format!("pub const {}: {rest}\n", name.to_uppercase());
+        numbers.chain(truths).map(line).collect()
+    }
+
     /// The path of the board's own linker script, if it has one.
     pub fn own_linker_script(&self) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(self.board.as_ref()?.linker_script.as_ref()?))
+        Some(self.path(self.board.as_ref()?.linker_script.as_ref()?))
+    }
+
+    /// A path that the target's file gives.
+    pub fn path(&self, written: &str) -> PathBuf {
+        self.folder.clone().unwrap_or_default().join(written)
     }
 
     /// The scripts that a link may `INCLUDE`, by file name. The first suits the board's memory, and
@@ -81,21 +142,6 @@ impl Board {
             text += &format!("__{name} = {value:#x};\n");
         }
         text
-    }
-
-    /// The text of `std.support.layout`.
-    fn layout_module(&self) -> String {
-        let (code, ram) = (self.code(), self.ram());
-        let regions = [
-            ("code_start", code.origin),
-            ("code_end", code.origin + code.size),
-            ("ram_start", ram.origin),
-            ("ram_end", ram.origin + ram.size),
-        ];
-        let line = |(name, value): (&str, u64)| {
-            format!("pub const {}: Usize = {value:#x}\n", name.to_uppercase())
-        };
-        self.stack_facts().into_iter().chain(regions).map(line).collect()
     }
 
     fn stack_facts(&self) -> [(&'static str, u64); 4] {

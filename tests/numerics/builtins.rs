@@ -16,12 +16,12 @@ fn assert_computes_as_others_do(board: &str) {
 
 #[test]
 fn a_cortex_m0_computes_as_others_do() {
-    assert_computes_as_others_do("./boards/cortex_m0.toml");
+    assert_computes_as_others_do("../../examples/boards/nrf51.toml");
 }
 
 #[test]
 fn an_rv32i_computes_as_others_do() {
-    assert_computes_as_others_do("./boards/rv32i.toml");
+    assert_computes_as_others_do("./rv32i.toml");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Linking an image for a board, and running it.
 
+mod file;
 mod flat;
+mod foreign;
 mod link;
 mod run;
 
+pub(crate) use file::read_target_file;
 pub use flat::{flat_binary, intel_hex};
 pub use link::link;
 pub use run::run;

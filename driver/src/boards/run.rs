@@ -1,6 +1,6 @@
 //! Runs an image with the board's command, usually QEMU.
 
-use super::write_scratch;
+use super::{flat_binary, intel_hex, write_scratch};
 use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
 use std::io::{self, Read, Write};
@@ -24,9 +24,18 @@ pub fn run(
         )));
     };
     let scratch = tools::scratch_folder()?;
-    let image = write_scratch(scratch.path(), "image.elf", image)?;
+    let mut files = vec![(Runner::IMAGE, write_scratch(scratch.path(), "image.elf", image)?)];
+    if runner.uses(Runner::BINARY) {
+        let bytes = flat_binary(image)?;
+        files.push((Runner::BINARY, write_scratch(scratch.path(), "image.bin", &bytes)?));
+    }
+    if runner.uses(Runner::HEX) {
+        files.push((Runner::HEX, write_scratch(scratch.path(), "image.hex", &intel_hex(image)?)?));
+    }
     let status_file = write_scratch(scratch.path(), "status", b"")?;
-    let words = runner.words(&image.to_string_lossy(), &status_file.to_string_lossy());
+    files.push((Runner::STATUS_FILE, status_file.clone()));
+    let paths: Vec<_> = files.iter().map(|(name, path)| (*name, path.to_string_lossy())).collect();
+    let words = runner.words(&Vec::from_iter(paths.iter().map(|(name, path)| (*name, &**path))));
     let program = find_program(target, runner, &words[0])?;
 
     let mut command = process::command(&program);
@@ -63,7 +72,7 @@ pub fn run(
     match (ending, written) {
         (Ending::TimedOut, _) => Ok(Ending::TimedOut),
         (_, Some(status)) => Ok(Ending::Status(status.into())),
-        (Ending::Status(status), None) if !runner.uses_status_file() => {
+        (Ending::Status(status), None) if !runner.uses(Runner::STATUS_FILE) => {
             // QEMU warns of devices that nothing is plugged into.
             complaint
                 .lines()

@@ -34,7 +34,7 @@ impl Session {
         let inputs = [llvm_identity()?.as_slice(), &job].concat();
         let pack = self.pack(name, request, BackendName::Llvm);
         let (bytes, made) = self.cache.get_or_make(&pack, &inputs, || {
-            run(&job)?
+            run(&job, |problem| self.unknown_to_llvm(problem))?
                 .map(|artifact| artifact.bytes)
                 .map_err(|error| self.backend_error(module, error))
         })?;
@@ -47,7 +47,10 @@ pub(super) fn llvm_identity() -> Result<cache::Key> {
     Ok(cache::identity(&tools::tine_llvm()?).unwrap_or_default())
 }
 
-fn run(job: &[u8]) -> Result<std::result::Result<Artifact, tine_backend::Error>> {
+fn run(
+    job: &[u8],
+    unknown: impl Fn(&str) -> Error,
+) -> Result<std::result::Result<Artifact, tine_backend::Error>> {
     let mut command = process::command(tools::tine_llvm()?);
     command.stdin(memory_file(job)?).stdout(Stdio::piped()).stderr(Stdio::piped());
     let output = process::spawn(&mut command)?.wait_with_output();
@@ -59,7 +62,7 @@ fn run(job: &[u8]) -> Result<std::result::Result<Artifact, tine_backend::Error>>
     // LLVM can't be asked whether it knows a processor or a feature. It only warns, and goes on.
     if let Some(line) = said.lines().find(|line| line.contains(" is not a recognized ")) {
         let problem = line.split(" (ignoring").next().unwrap_or(line);
-        return Err(Error::Failed(format!("the target file is wrong: {problem}")));
+        return Err(unknown(problem));
     }
     let answer =
         output.status.success().then(|| postcard::from_bytes(&output.stdout).ok()).flatten();

@@ -14,4 +14,5 @@ mod suggest;
 mod synth;
 pub mod ty;
 
+pub use decl::Event;
 pub use program::{ConstEvaluator, Lang, Origin, Program, Sources, TargetFacts};

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::call::Argument;
-
+use crate::effect;
 use crate::hir::{BinaryOp, ExprId, ExprKind, LocalId, LocalKind};
 use crate::infer::VarKind;
 use crate::suggest;
@@ -182,7 +182,17 @@ impl<'p> Checker<'p> {
             );
         }
         self.require_changeable(place);
+        self.change_whole(place);
         place
+    }
+
+    /// Returning from a handler resumes whatever its frame then holds, so replacing a frame
+    /// through `&mut`, or lending it to code that can't see that it is one, is `unsafe`.
+    pub(super) fn change_whole(&mut self, place: ExprId) {
+        let is_lent = matches!(self.body[place].kind, ExprKind::Local(local) if self.body[local].kind == LocalKind::MutRef);
+        if is_lent && self.program.is_frame(self.type_of(place)) {
+            self.perform(effect::UNSAFE, self.body[place].span, None);
+        }
     }
 
     /// `(a, b) := (b, a)`.
@@ -246,6 +256,11 @@ impl<'p> Checker<'p> {
     }
 
     pub(super) fn borrow_mut(&mut self, place: ExprId, span: Span) -> ExprId {
+        self.change_whole(place);
+        self.lend(place, span)
+    }
+
+    fn lend(&mut self, place: ExprId, span: Span) -> ExprId {
         if self.type_of(place).is_borrow() {
             let message =
                 format!("`{}` can't be borrowed as one value", self.show(self.type_of(place)));
@@ -320,6 +335,9 @@ impl<'p> Checker<'p> {
     /// For a change to a field or an element of `whole`.
     fn require_changeable_parts(&mut self, whole: ExprId) {
         let (ty, span) = (self.cx.shallow(self.body[whole].ty), self.body[whole].span);
+        if self.program.is_frame(ty) {
+            self.perform(effect::UNSAFE, span, None);
+        }
         match (ty.kind(), &self.body[whole].kind) {
             (TyKind::Slice { mutable: true, .. }, _) => {}
             (TyKind::Slice { element, .. }, &ExprKind::Slice { base, .. }) => {
@@ -416,8 +434,7 @@ impl<'p> Checker<'p> {
                 return self.broken(expr.span);
             }
         };
-        let borrow =
-            if by_mut_ref { self.borrow_mut(place, span) } else { self.mutable_slice(place) };
+        let borrow = if by_mut_ref { self.lend(place, span) } else { self.mutable_slice(place) };
         let found = self.body[borrow].ty;
         if self.cx.unify(found, ty) {
             return borrow;

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod constant;
+mod handlers;
 mod impls;
 mod names;
 mod signature;
@@ -11,6 +12,7 @@ mod types;
 mod validate;
 mod validate_impl;
 
+pub use handlers::Event;
 pub(crate) use impls::{Head, ImplHeader, ImplIndex};
 pub(crate) use names::TypeName;
 pub(crate) use types::{Position, names_as_expr};

@@ -210,7 +210,7 @@ impl Context<'_> {
             self.bad_definition(span, "only an `extern fn` can have this", "remove it");
         }
         let attributes = program.attributes(def);
-        let is_entry_point = attributes.export.is_some() || attributes.interrupt.is_some();
+        let is_entry_point = attributes.export.is_some();
         if (is_extern || is_entry_point)
             && (program.is_generic(def) || !signature.ty.effects.fails.is_empty())
         {
@@ -220,18 +220,7 @@ impl Context<'_> {
             );
             self.bad_definition(name.span, message, "wrap it in a function that is neither");
         }
-        let takes_frame = matches!(signature.ty.params[..], [only] if only.by_mut_ref && is_frame(program, only.ty));
-        if attributes.interrupt.is_some()
-            && !(signature.ty.result == Ty::unit()
-                && (takes_frame || signature.ty.params.is_empty()))
-        {
-            let hint = "a handler returns nothing, and takes nothing or one `f: &mut cpu.Frame`";
-            self.bad_definition(
-                name.span,
-                format!("`{}` can't handle an interrupt", name.text),
-                hint,
-            );
-        }
+        self.validate_handler();
         if signature.kind == FunctionKind::Kernel {
             self.validate_kernel(function, signature);
         }
@@ -348,8 +337,4 @@ fn is_synchronised(program: &Program, ty: Ty) -> bool {
         }
         _ => ty == Ty::error(),
     }
-}
-
-fn is_frame(program: &Program, ty: Ty) -> bool {
-    matches!(ty.kind(), TyKind::Named(def, _) if program.name(*def) == "Frame") || ty == Ty::error()
 }

@@ -4,6 +4,7 @@
 //! then remembered. A body learns about the rest of the program through `Program`'s methods alone,
 //! and none of those that it uses reads another body, except to evaluate a constant.
 
+mod board;
 mod collect;
 mod lang;
 mod load;
@@ -51,6 +52,11 @@ pub struct TargetFacts {
     pub os: String,
     pub name: String,
     pub pointer_bits: u32,
+    /// The numbers that `interrupt N` may name.
+    pub interrupt_lines: std::ops::Range<u32>,
+    pub has_timer: bool,
+    /// The one of those lines that the timer takes.
+    pub timer_line: Option<u32>,
 }
 
 /// Runs the constants that the checker needs and can't fold by itself.
@@ -81,6 +87,15 @@ pub struct Program {
 impl Program {
     pub fn target(&self) -> &TargetFacts {
         &self.target
+    }
+
+    pub fn entry_name(&self) -> &str {
+        &self.module(self.entry_module).name
+    }
+
+    /// The value of an integer `const` that isn't generic.
+    pub fn integer_constant(&self, def: DefId) -> Option<i128> {
+        self.evaluator.integer(self, def).ok()
     }
 
     pub fn lang(&self) -> &Lang {

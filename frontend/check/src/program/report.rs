@@ -31,6 +31,7 @@ impl Program {
         let (first, rest): (Vec<_>, Vec<_>) = defs.into_iter().partition(may_cycle);
         let check = |&def: &DefId| self.check_definition(def);
         let mut all = self.load_errors.clone();
+        all.extend(self.check_board_modules());
         all.extend(first.iter().flat_map(check));
         all.par_extend(rest.par_iter().flat_map_iter(check));
         all.extend(self.declaration_errors.lock().unwrap().iter().cloned());

@@ -16,9 +16,8 @@ impl<'p> Writer<'_, 'p> {
         let is_interrupt = |event| matches!(event, Event::Timer | Event::Line(_));
         let takes_frame =
             |event, def| event != Event::Trap && !program.signature(def).ty.params.is_empty();
-        let uses_timer = || {
-            program.target().has_timer && program.modules().any(|module| module == "std.timer")
-        };
+        let uses_timer =
+            || program.target().has_timer && program.modules().any(|module| module == "std.timer");
         let holds = match name {
             "uses_timer" => uses_timer(),
             "takes_interrupts" => uses_timer() || any(&|event, _| is_interrupt(event)),
@@ -43,7 +42,8 @@ impl<'p> Writer<'_, 'p> {
     }
 
     fn line_handlers(&self) -> Vec<(u32, DefId)> {
-        let line = |(event, def)| if let Event::Line(line) = event { Some((line, def)) } else { None };
+        let line =
+            |(event, def)| if let Event::Line(line) = event { Some((line, def)) } else { None };
         self.lowerer.program.handlers().into_iter().filter_map(line).collect()
     }
 
