@@ -208,7 +208,13 @@ impl<'p> Writer<'_, 'p> {
         Ok(())
     }
 
-    pub(super) fn constant_list(&mut self, list: &Place, array: Type, elements: Constant, len: usize) {
+    pub(super) fn constant_list(
+        &mut self,
+        list: &Place,
+        array: Type,
+        elements: Constant,
+        len: usize,
+    ) {
         let data = if len == 0 {
             self.b.int(Type::PTR, 0)
         } else {

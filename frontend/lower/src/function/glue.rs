@@ -7,9 +7,7 @@ use super::{Flow, Job, Val, Writer};
 use crate::lowerer::Lowerer;
 use crate::repr::{Content, Tagging, slot};
 use tine_check::ty::{Ty, TyKind};
-use tine_ir::{
-    Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Type, Value,
-};
+use tine_ir::{Callee, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Type, Value};
 
 const NEXT: u32 = 0;
 
