@@ -22,12 +22,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const EXPECTED_FAILURES: &str = "tests/behaviour/expected-failures.txt";
+const STRICT_C: &str = "-Wall -Wextra -Werror -pedantic -fsanitize=undefined,float-cast-overflow \
+    -fno-sanitize-recover=all";
+
+/// Only for the cases that launch kernels. `TINE_TEST_GPU=cuda` chooses its device.
+const GPU_TIER: &str = "gpu";
 
 #[derive(Clone)]
 struct Tier {
     name: String,
     flags: Vec<String>,
     is_board: bool,
+    variables: Vec<(&'static str, String)>,
 }
 
 fn tiers() -> Vec<Tier> {
@@ -35,6 +41,11 @@ fn tiers() -> Vec<Tier> {
         name: name.into(),
         flags: flags.iter().map(|&flag| flag.into()).collect(),
         is_board,
+        variables: vec![],
+    };
+    let through_c = |name, compiler: &str, flags| Tier {
+        variables: vec![("CC", compiler.into()), ("CFLAGS", format!("{STRICT_C} {flags}"))],
+        ..tier(name, &["--backend", "c"], false)
     };
     let mut tiers = vec![
         tier("default", &[], false),
@@ -42,7 +53,14 @@ fn tiers() -> Vec<Tier> {
         tier("native", &["--native"], false),
         tier("release", &["--release"], false),
         tier("o3", &["--O3", "--strict-native"], false),
+        through_c("c-gcc", "gcc", "-O0 -DTINE_PLAIN_C"),
+        through_c("c-clang", "clang-22", "-O0"),
     ];
+    // Every other tier runs kernels on the CPU.
+    let device = std::env::var("TINE_TEST_GPU").unwrap_or("vulkan".into());
+    let validation = common::VULKAN_VALIDATION.map(|(name, value)| (name, value.to_owned()));
+    let variables = [("TINE_GPU", device)].into_iter().chain(validation).collect();
+    tiers.push(Tier { variables, ..tier(GPU_TIER, &[], false) });
     let others = tine_targets::list().into_iter().filter(|target| !target.is_host());
     tiers.extend(
         others.map(|target| tier(&target.name, &["--target", &target.name], target.is_board())),
@@ -66,6 +84,7 @@ fn run(path: &Path, tier: &Tier, cache: &Path) -> Result<(), String> {
     let folder = Folder::new();
     let mut command = folder.command(TINE);
     command.env("TINE_CACHE", cache).arg("run").arg(path).args(&tier.flags);
+    command.envs(tier.variables.clone());
     command.arg("--").args(lines("args").split_whitespace());
     common::run(&mut command, lines("stdin").as_bytes()).compare(status, &stdout, &stderr)
 }
@@ -97,8 +116,12 @@ fn main() -> ExitCode {
 
     let (mut trials, tiers) = (vec![], tiers());
     for (case, path) in cases() {
-        let needs_host = directives(&fs::read_to_string(&path).unwrap(), "needs").contains(&"host");
-        for tier in tiers.iter().filter(|tier| !(tier.is_board && needs_host)) {
+        let source = fs::read_to_string(&path).unwrap();
+        let needs_host = directives(&source, "needs").contains(&"host");
+        let launches = source.split([' ', ',', '\n']).any(|word| word == "dev");
+        let applies =
+            |tier: &&Tier| !(tier.is_board && needs_host) && (launches || tier.name != GPU_TIER);
+        for tier in tiers.iter().filter(applies) {
             let name = format!("{}::{case}", tier.name);
             let should_fail = unmatched.extract_if(.., |listed| *listed == name).count() > 0;
             let (path, tier, cache) = (path.clone(), tier.clone(), cache.path().to_owned());

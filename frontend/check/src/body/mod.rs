@@ -11,6 +11,7 @@ mod expr;
 mod failure;
 mod finish;
 mod lambda;
+mod launch;
 mod member;
 mod obligation;
 mod operator;

@@ -69,6 +69,13 @@ impl Context<'_> {
             self.error(Code::MisplacedImpl, span, message, "implement `Add`, `Mul` and their kin");
             return false;
         }
+        if let Some(bound) = of_trait
+            && crate::infer::DeviceData::of(program, bound.of_trait).is_some()
+        {
+            let message = format!("a type has `{}` by its shape alone", self.show_trait(bound));
+            self.error(Code::MisplacedImpl, span, message, "remove this impl");
+            return false;
+        }
         let is_own_type = matches!(Head::of(ty), Head::Named(def) | Head::Dyn(def) if is_here(def));
         if is_own_type
             || of_trait.is_some_and(|it| is_here(it.of_trait))

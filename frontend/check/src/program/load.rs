@@ -21,6 +21,9 @@ const ALWAYS: [&str; 6] = [
     "std.runtime.heap",
 ];
 
+/// Loaded with any kernel. Where there can be devices, it brings in their runtime.
+const LAUNCHES: &str = "std.gpu.store";
+
 impl Program {
     /// Loads `entry`, the `extra` modules, the runtime, and all that they use.
     pub fn load(
@@ -113,6 +116,9 @@ impl Loader<'_> {
             let parsed: Vec<_> = batch.par_iter().map(parse).collect();
             for ((name, text), parsed) in std::mem::take(&mut batch).into_iter().zip(parsed) {
                 waiting.extend(imports(&parsed.module, self.arch).filter_map(ImportPath::new));
+                if parsed.module.definitions.iter().any(is_kernel) {
+                    self.read(LAUNCHES, &mut batch);
+                }
                 self.loaded.errors.extend(parsed.errors);
                 let origin: Origin = self.sources.origin(&name);
                 let (syntax, names) = (parsed.module, Names::default());
@@ -165,6 +171,10 @@ impl Loader<'_> {
         self.loaded.ids.insert(name.to_owned(), id);
         batch.push((name.to_owned(), text));
     }
+}
+
+fn is_kernel(definition: &ast::Definition) -> bool {
+    matches!(&definition.item, ast::Item::Function(it) if it.kind == ast::FunctionKind::Kernel)
 }
 
 fn imports<'a>(module: &'a ast::Module, arch: &str) -> impl Iterator<Item = &'a ast::Import> {
