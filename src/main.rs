@@ -378,8 +378,13 @@ fn perform(command: Command) -> Result<i32> {
             return commands::test(&input.file()?, &running.settings(&input), filter.as_deref());
         }
         Command::Fuzz { input, cases, seed, edge, differential, json, running } => {
-            let options = commands::FuzzOptions { cases: cases.get(), seed, edges: edge, differential };
-            return commands::fuzz(&input.file()?, &Settings { json, ..running.settings(&input) }, &options);
+            let options =
+                commands::FuzzOptions { cases: cases.get(), seed, edges: edge, differential };
+            return commands::fuzz(
+                &input.file()?,
+                &Settings { json, ..running.settings(&input) },
+                &options,
+            );
         }
         Command::Build { input, code, output, emit, after } => {
             commands::build(
@@ -390,7 +395,11 @@ fn perform(command: Command) -> Result<i32> {
             )?;
         }
         Command::Check { input, json, fix } => {
-            commands::check(&tine_driver::entry_file(input.file.as_deref(), json)?, &Settings { json, ..input.settings() }, fix)?;
+            commands::check(
+                &tine_driver::entry_file(input.file.as_deref(), json)?,
+                &Settings { json, ..input.settings() },
+                fix,
+            )?;
         }
         Command::Gpu { input, emit, arch, output, after } => {
             let (settings, form) = (input.settings(), gpu_form(emit, arch)?);

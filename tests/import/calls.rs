@@ -26,12 +26,11 @@ fn a_project_prints_the_same_on_every_tier_and_linux() {
     }
 }
 
+/// The behaviour suite runs `examples/qsort`. Only this machine has SQLite.
 #[test]
-fn the_examples_print_what_they_should() {
-    for example in ["examples/qsort", "examples/sqlite"] {
-        let folder = copy_of(example);
-        TIERS.iter().for_each(|flags| run(&folder, flags).prints(&text_of(&folder, "main.out")));
-    }
+fn the_sqlite_example_prints_what_sqlites_own_shell_does() {
+    let folder = copy_of("examples/sqlite");
+    TIERS.iter().for_each(|flags| run(&folder, flags).prints(&text_of(&folder, "expected.txt")));
 }
 
 #[test]

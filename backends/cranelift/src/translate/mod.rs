@@ -13,9 +13,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use memory::Home;
 use rustc_hash::FxHashMap;
 use tine_backend::{Error, Request};
-use tine_ir::{
-    Block, Body, Function, InstKind, Label, Linkage, Local, Module, Site, Type, Value,
-};
+use tine_ir::{Block, Body, Function, InstKind, Label, Linkage, Local, Module, Site, Type, Value};
 use tine_targets::Arch;
 
 /// Cranelift has no 32-bit target.
