@@ -2,7 +2,10 @@
 //! Metal's library, under UBSan.
 
 mod agreement;
+mod behaviour;
 mod data;
+mod examples;
+mod groups;
 mod hashes;
 mod host;
 mod language;
@@ -14,7 +17,7 @@ mod traps;
 use std::process::Command;
 
 mod device {
-    use crate::host::{Dispatch, Emitted, succeed};
+    use crate::host::{Dispatch, Emitted, succeed, texts};
     use crate::piped::{Piped, hosts};
     use serde_json::Value;
     use std::fs;
@@ -29,10 +32,13 @@ mod device {
 
     /// A line for each of a kernel's entry points, which calls it if it is the one wanted.
     fn entries(kernel: &Value) -> String {
-        let slices = kernel["parameters"].as_array().unwrap().iter().filter(|it| it["kind"] == "slice");
+        let slices =
+            kernel["parameters"].as_array().unwrap().iter().filter(|it| it["kind"] == "slice");
         let buffers: String = (0..slices.count() + 2).map(|at| format!("BUFFER({at}), ")).collect();
         let names = ["prepare", "run", "quick"].into_iter().filter_map(|key| kernel[key].as_str());
-        let call = |name| format!("if (!strcmp(entry, \"{name}\")) return {name}({buffers}group, lane);\n");
+        let call = |name| {
+            format!("if (!strcmp(entry, \"{name}\")) return {name}({buffers}group, lane);\n")
+        };
         names.map(call).collect()
     }
 
@@ -42,7 +48,11 @@ mod device {
         pub fn load(Emitted { path, description, .. }: &Emitted) -> Device {
             let code = fs::read_to_string(path).unwrap();
             let mut words = code.split(|it: char| !it.is_alphanumeric() && it != '_');
-            assert_eq!(words.find(|word| ["double", "goto"].contains(word)), None, "Metal lacks it");
+            assert_eq!(
+                words.find(|word| ["double", "goto"].contains(word)),
+                None,
+                "Metal lacks it"
+            );
             // Groups run one at a time, so one copy of their memory serves them all.
             let line = |line: &str| match line.strip_prefix("  threadgroup ") {
                 Some(array) if !array.contains('*') => format!("  static threadgroup {array}\n"),
@@ -50,11 +60,19 @@ mod device {
             };
             let kernels = description["kernels"].as_array().unwrap();
             let (folder, program) = (path.parent().unwrap(), path.with_file_name("host"));
-            fs::write(folder.join("kernels.inc"), code.lines().map(line).collect::<String>()).unwrap();
-            fs::write(folder.join("entries.inc"), kernels.iter().map(entries).collect::<String>()).unwrap();
+            fs::write(folder.join("kernels.inc"), code.lines().map(line).collect::<String>())
+                .unwrap();
+            fs::write(folder.join("entries.inc"), kernels.iter().map(entries).collect::<String>())
+                .unwrap();
 
             let mut clang = Command::new("clang++-22");
-            clang.args(FLAGS.split(' ')).arg("-I").arg(hosts()).arg("-I").arg(folder);
+            clang
+                .args(FLAGS.split(' '))
+                .args(texts(&description["target"]["options"]))
+                .arg("-I")
+                .arg(hosts())
+                .arg("-I")
+                .arg(folder);
             clang.arg(hosts().join("metal.cpp")).arg("-o").arg(&program);
             succeed(&mut clang, "`clang-22` and `libclang-rt-22-dev`");
             Device(Piped::start(&mut Command::new(program), description))
@@ -68,7 +86,8 @@ mod device {
 
 #[test]
 fn only_floats_need_the_newest_version() {
-    let version = |file| host::emit(file, &["--emit", "metal"]).description["target"]["version"].take();
+    let version =
+        |file| host::emit(file, &["--emit", "metal"]).description["target"]["version"].take();
     assert_eq!(version("examples/gpu/saxpy.tine"), "3.2");
     assert_eq!(version("examples/hashes/kernels.tine"), "2.3");
 }
@@ -81,13 +100,17 @@ fn what_metal_lacks_is_refused() {
         (slices.concat(), "out[gid] := 1", "more than 29 slices"),
     ] {
         let folder = tempfile::tempdir().unwrap();
-        let source = format!("kernel fn k({parameters}out: &mut [Int]) @grid(out.len, 8)\n= {body}\n");
+        let source =
+            format!("kernel fn k({parameters}out: &mut [Int]) @grid(out.len, 8)\n= {body}\n");
         std::fs::write(folder.path().join("k.tine"), source).unwrap();
         let mut tine = Command::new(env!("CARGO_BIN_EXE_tine"));
         tine.args(["gpu", "k.tine", "--emit", "metal", "--no-cache"]).current_dir(&folder);
         let output = tine.output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && said.contains(what) && said.contains("k.tine:"), "{said}");
+        assert!(
+            output.status.code() == Some(1) && said.contains(what) && said.contains("k.tine:"),
+            "{said}"
+        );
         assert!(!folder.path().join("k.metal").exists());
     }
 }

@@ -1,7 +1,11 @@
 //! `tine gpu --emit opencl`: the tests that Vulkan passes, on PoCL.
 
 mod agreement;
+mod atomics;
+mod behaviour;
 mod data;
+mod examples;
+mod groups;
 mod hashes;
 mod host;
 mod language;
@@ -45,11 +49,16 @@ mod device {
 
 #[test]
 fn extensions_are_listed_only_where_needed() {
-    let extensions = |file| host::emit(file, &["--emit", "opencl"]).description["target"]["extensions"].take();
+    let extensions =
+        |file| host::emit(file, &["--emit", "opencl"]).description["target"]["extensions"].take();
     assert_eq!(extensions("examples/gpu/saxpy.tine"), serde_json::json!([]));
     assert_eq!(
         extensions(source_text::FILE),
-        serde_json::json!(["cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"])
+        serde_json::json!([
+            "cl_khr_fp64",
+            "cl_khr_int64_base_atomics",
+            "cl_khr_int64_extended_atomics"
+        ])
     );
 }
 

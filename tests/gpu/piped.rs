@@ -25,7 +25,8 @@ impl Piped {
 
     fn send(&self, request: String, bytes: &[u8]) {
         let mut child = self.child.borrow_mut();
-        let sent = child.stdin.as_mut().unwrap().write_all(&[request.as_bytes(), b"\n", bytes].concat());
+        let sent =
+            child.stdin.as_mut().unwrap().write_all(&[request.as_bytes(), b"\n", bytes].concat());
         sent.expect("the host has ended, and said why");
     }
 
@@ -54,7 +55,10 @@ impl Piped {
             };
             if !groups.contains(&0) {
                 let (count, threads) = (buffers.len(), self.threads(entry));
-                self.send(format!("run {entry} {count} {threads} {} {}", groups[0], groups[1]), &[]);
+                self.send(
+                    format!("run {entry} {count} {threads} {} {}", groups[0], groups[1]),
+                    &[],
+                );
             }
         }
         buffers.iter_mut().enumerate().for_each(|(binding, bytes)| self.get(binding, bytes));

@@ -21,7 +21,10 @@ fn reserved_words_wide_atomics_and_fast_doubles() {
 
     let roots = host.launch("quick", &[bytes([4.0f64, 12.0]), zeros::<f64>(2)]).unwrap();
     assert_eq!(values::<f64>(&roots), [1.5, 2.5]);
-    assert_eq!(host.launch("search", &[(0..=255).rev().collect(), vec![0, 202]]).unwrap(), [55, 55]);
+    assert_eq!(
+        host.launch("search", &[(0..=255).rev().collect(), vec![0, 202]]).unwrap(),
+        [55, 55]
+    );
 }
 
 /// These compilers assume that a loop with no effect ends.

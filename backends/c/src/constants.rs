@@ -94,28 +94,6 @@ impl Unit<'_> {
         Expr::atom(&self.sites[&site]).prefix("&").cast("void *")
     }
 
-    /// Whether a global is declared as bytes: no constant expression gives a NaN's own bits.
-    pub fn is_bytes(&self, id: GlobalId) -> bool {
-        let global = &self.module.globals[id];
-        let Some(value) = &global.value else { return false };
-        let mut has_address = false;
-        value.each_symbol(&mut |_| has_address = true);
-        !has_address && self.has_nan(value, global.ty)
-    }
-
-    fn has_nan(&self, value: &Constant, ty: Type) -> bool {
-        let types = &self.module.types;
-        let part_type = |index: usize| types.element(ty).unwrap_or_else(|| types.fields(ty)[index]);
-        match value {
-            Constant::Scalar(bits) => ty.is_float() && float_value(ty, *bits).is_nan(),
-            Constant::Member(index, member) => self.has_nan(member, part_type(*index as usize)),
-            Constant::Aggregate(parts) => {
-                parts.iter().enumerate().any(|(index, part)| self.has_nan(part, part_type(index)))
-            }
-            _ => false,
-        }
-    }
-
     pub fn define_global(&mut self, id: GlobalId) -> Result<(), &'static str> {
         let (global, name) = (&self.module.globals[id], self.globals[id].clone());
         let (types, ty) = (&self.module.types, global.ty);
@@ -127,10 +105,6 @@ impl Unit<'_> {
         }
         let (mut declarator, mut value) = (self.variable(ty, &name, 0), None);
         match &global.value {
-            Some(bytes) if self.byte_globals.contains(&id) => {
-                declarator = format!("uint8_t {name}[{}]", types.size(ty));
-                value = Some(byte_list(&bytes.image(ty, types).bytes));
-            }
             Some(Constant::Bytes(bytes))
                 if bytes.len() < LONGEST_STRING && std::str::from_utf8(bytes).is_ok() =>
             {
@@ -155,7 +129,7 @@ impl Unit<'_> {
             let at = if declarator[..at].ends_with('*') { at } else { 0 };
             declarator.insert_str(at, "const ");
         }
-        if global.align > types.align(ty) || self.byte_globals.contains(&id) {
+        if global.align > types.align(ty) {
             declarator.insert_str(0, &format!("_Alignas({}) ", global.align));
         }
         let (storage, symbol) = self.linkage(&global.name, &global.linkage)?;
@@ -178,7 +152,9 @@ impl Unit<'_> {
             Constant::Aggregate(parts) => {
                 let items = parts.iter().map(|part| self.initialiser(part, element));
                 let mut items = items.collect::<Result<Vec<_>, _>>()?;
-                items.truncate(parts.iter().rposition(|it| !it.is_zero()).map_or(0, |last| last + 1));
+                items.truncate(
+                    parts.iter().rposition(|it| !it.is_zero()).map_or(0, |last| last + 1),
+                );
                 // gcc takes `{0}` for a missing pair of braces anywhere but at the top.
                 for item in items.iter_mut().filter(|it| *it == "{0}") {
                     *item = self.zero(element);
@@ -201,7 +177,8 @@ impl Unit<'_> {
         if let Some(element) = types.element(ty) {
             return format!("{{{{{}}}}}", self.zero(element));
         }
-        let first = types.fields(ty).iter().position(|&it| self.has_size(it)).expect("it has a size");
+        let first =
+            types.fields(ty).iter().position(|&it| self.has_size(it)).expect("it has a size");
         let member = self.aggregate(ty).members.swap_remove(first);
         format!("{{.{member} = {}}}", self.zero(types.fields(ty)[first]))
     }
@@ -210,14 +187,12 @@ impl Unit<'_> {
         let types = &self.module.types;
         Ok(match value {
             _ if value.is_zero() => if types.is_scalar(ty) { "0" } else { "{0}" }.into(),
+            // No program can tell one NaN from another.
             &Constant::Scalar(bits) if ty.is_float() && !float_value(ty, bits).is_finite() => {
-                let value = float_value(ty, bits);
-                let sign = if value.is_sign_negative() { "-" } else { "" };
-                let fraction_bits = if ty == Type::F32 { 23 } else { 52 };
-                match bits & ((1 << fraction_bits) - 1) {
-                    0 => format!("{sign}INFINITY"),
-                    payload if payload == 1 << (fraction_bits - 1) => format!("{sign}NAN"),
-                    _ => return Err("a constant with both an address and a NaN's payload in it"),
+                match float_value(ty, bits) {
+                    f64::INFINITY => "INFINITY".into(),
+                    f64::NEG_INFINITY => "-INFINITY".into(),
+                    _ => "NAN".into(),
                 }
             }
             &Constant::Scalar(bits) => self.literal(ty, bits).text,

@@ -22,6 +22,25 @@ fn has_exit(block: &Block) -> bool {
     found
 }
 
+fn has_barrier(block: &Block) -> bool {
+    let mut found = false;
+    walk(block, &mut |inst| found |= inst.kind == InstKind::Barrier);
+    found
+}
+
+/// Whether anything in it goes to outside it.
+fn can_leave(block: &Block) -> bool {
+    let (mut inside, mut found) = (vec![], false);
+    walk(block, &mut |inst| {
+        inside.extend(inst.kind.label());
+        found |= match inst.kind {
+            InstKind::Exit(label) => !inside.contains(&label),
+            ref kind => kind.is_terminator(),
+        };
+    });
+    found
+}
+
 fn has_ended(block: &Block) -> bool {
     block.last().is_some_and(|last| last.kind.is_terminator())
 }
@@ -66,7 +85,9 @@ impl Writer<'_, '_> {
             InstKind::Barrier => self.barrier()?,
             InstKind::Combine { op, place, value } => self.combine(*op, place, *value)?,
             InstKind::Call { result, callee, args } => return Ok(self.call(*result, callee, args)),
-            InstKind::If { condition, then, otherwise } => self.branch(*condition, then, otherwise)?,
+            InstKind::If { condition, then, otherwise } => {
+                self.branch(*condition, then, otherwise)?
+            }
             InstKind::Switch { on, cases, default } => self.switch(*on, cases, default)?,
             InstKind::Scope { label, body } => self.scope(*label, body, false)?,
             InstKind::Loop { label, finite, body } => self.repeat(*label, *finite, body)?,
@@ -145,14 +166,27 @@ impl Writer<'_, '_> {
         self.settle();
         let start = self.lines.len();
         self.line(format!("if ({}) {{", condition.text));
-        self.indented(then)?;
+        self.arm(then)?;
         if !otherwise.is_empty() {
             self.line("} else {");
-            self.indented(otherwise)?;
+            self.arm(otherwise)?;
         }
         self.line("}");
         if otherwise.is_empty() {
             self.tighten(start);
+        }
+        Ok(())
+    }
+
+    /// PoCL takes the last branches after a conditional barrier to be the same for a whole group,
+    /// unless the threads meet at one more. They all come to it, if none can leave on the way.
+    fn arm(&mut self, block: &Block) -> Result {
+        self.indented(block)?;
+        let ends_so = block.last().is_some_and(|last| last.kind == InstKind::Barrier);
+        if self.dialect == Dialect::OpenCl && !ends_so && has_barrier(block) && !can_leave(block) {
+            self.depth += 1;
+            self.barrier()?;
+            self.depth -= 1;
         }
         Ok(())
     }
@@ -164,7 +198,8 @@ impl Writer<'_, '_> {
         if self.dialect.is_gpu() && blocks().any(has_exit) {
             let mut before = "";
             for (keys, block) in cases.iter().filter(|(keys, _)| !keys.is_empty()) {
-                let tests = keys.iter().map(|&key| subject.infix("==", &self.unit.literal(ty, key)).text);
+                let tests =
+                    keys.iter().map(|&key| subject.infix("==", &self.unit.literal(ty, key)).text);
                 let test = tests.collect::<Vec<_>>().join(" || ");
                 self.statement(format!("{before}if ({test}) {{"));
                 self.indented(block)?;
@@ -176,13 +211,19 @@ impl Writer<'_, '_> {
             return Ok(());
         }
         self.statement(format!("switch ({}) {{", subject.text));
-        self.constructs.push(Construct { label: None, is_breakable: true, fills_loop: false, end: None });
+        self.constructs.push(Construct {
+            label: None,
+            is_breakable: true,
+            fills_loop: false,
+            end: None,
+        });
         for (index, block) in blocks().enumerate() {
             let labels: Vec<_> = match cases.get(index) {
                 Some((keys, _)) if keys.is_empty() => continue,
-                Some((keys, _)) => {
-                    keys.iter().map(|&key| format!("case {}:", self.unit.literal(ty, key).text)).collect()
-                }
+                Some((keys, _)) => keys
+                    .iter()
+                    .map(|&key| format!("case {}:", self.unit.literal(ty, key).text))
+                    .collect(),
                 None => vec!["default:".into()],
             };
             self.line(format!("{} {{", labels.join(" ")));
@@ -198,7 +239,11 @@ impl Writer<'_, '_> {
     }
 
     /// Writes what a label is given to, and then the place that its `goto`s go to.
-    fn labelled(&mut self, construct: Construct, write: impl FnOnce(&mut Self) -> Result) -> Result {
+    fn labelled(
+        &mut self,
+        construct: Construct,
+        write: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
         self.settle();
         self.constructs.push(construct);
         write(self)?;
@@ -227,14 +272,23 @@ impl Writer<'_, '_> {
     }
 
     /// `first` and `last` are lines that go around the body.
-    fn in_loop(&mut self, label: Label, head: String, [first, last]: [&str; 2], body: &Block) -> Result {
-        let construct = Construct { label: Some(label), is_breakable: true, fills_loop: false, end: None };
+    fn in_loop(
+        &mut self,
+        label: Label,
+        head: String,
+        [first, last]: [&str; 2],
+        body: &Block,
+    ) -> Result {
+        let construct =
+            Construct { label: Some(label), is_breakable: true, fills_loop: false, end: None };
         self.labelled(construct, |this| {
             this.line(format!("{head} {{"));
             this.depth += 1;
             this.line(first);
             match body.split_last() {
-                Some((Inst { kind: InstKind::Scope { label, body }, .. }, before)) if last.is_empty() => {
+                Some((Inst { kind: InstKind::Scope { label, body }, .. }, before))
+                    if last.is_empty() =>
+                {
                     // What comes before may define values that the scope uses.
                     for inst in before {
                         (this.site, this.reads_memory) = (inst.site, false);
@@ -262,7 +316,14 @@ impl Writer<'_, '_> {
         self.in_loop(label, "for (;;)".into(), [&format!("{turning} = {turning};"), ""], body)
     }
 
-    fn count(&mut self, label: Label, counter: Value, bounds: [Value; 2], inclusive: bool, body: &Block) -> Result {
+    fn count(
+        &mut self,
+        label: Label,
+        counter: Value,
+        bounds: [Value; 2],
+        inclusive: bool,
+        body: &Block,
+    ) -> Result {
         let [start, end] = bounds.map(|bound| self.take_fixed(bound));
         let name = Expr::atom(self.scope.variable("i", self.dialect));
         let variable = declare(self.dialect.scalar(self.type_of(counter)), &name.text);

@@ -60,7 +60,8 @@ impl Expr {
     }
 
     pub fn choose(&self, then: &Expr, otherwise: &Expr) -> Expr {
-        let [condition, then, otherwise] = [self, then, otherwise].map(|it| it.bound(Binding::Prefix));
+        let [condition, then, otherwise] =
+            [self, then, otherwise].map(|it| it.bound(Binding::Prefix));
         let text = format!("{condition} ? {then} : {otherwise}");
         Expr { text, binding: Binding::Infix, opposite: None }
     }

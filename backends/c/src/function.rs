@@ -8,8 +8,8 @@ use crate::{Dialect, kernel};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    Access, Block, Body, FuncId, Function, InstKind, Local, Module, Op, Root, Signature, Site, Type,
-    TypeKind, Value, walk,
+    Access, Block, Body, FuncId, Function, InstKind, Local, Module, Op, Root, Signature, Site,
+    Type, TypeKind, Value, walk,
 };
 
 /// What this back end lacks, and where.
@@ -67,8 +67,7 @@ pub struct Writer<'u, 'a> {
 /// The record that a C function returns by value, where the IR has a first parameter.
 pub fn returned_record(module: &Module, signature: &Signature) -> Option<Type> {
     let first = signature.params.first()?;
-    let is_result = matches!(first.access, Access::ResultAddress | Access::ResultRegisters);
-    module.types.pointee(first.ty).filter(|_| is_result)
+    module.types.pointee(first.ty).filter(|_| first.access.is_c_result())
 }
 
 pub fn define(unit: &mut Unit, id: FuncId) -> Result {
@@ -93,7 +92,11 @@ pub fn define(unit: &mut Unit, id: FuncId) -> Result {
     let mut text = String::new();
     if let Some(body) = &function.body {
         let mut writer = Writer::new(unit, function, body);
-        let head = if is_entry { writer.kernel_head(&name)? } else { front + &writer.head(&name, untyped) };
+        let head = if is_entry {
+            writer.kernel_head(&name)?
+        } else {
+            front + &writer.head(&name, untyped)
+        };
         writer.declare_locals();
         writer.block(&body.block)?;
         text = format!("{head} {{\n{}}}\n", writer.finish());
@@ -183,7 +186,8 @@ impl<'u, 'a> Writer<'u, 'a> {
         let mut needs_frame = false;
         walk(&self.body.block, &mut |inst| {
             needs_frame |= matches!(inst.kind, InstKind::Let(_, Op::StackPointer));
-            let is_direct = matches!(inst.kind, InstKind::Let(_, Op::Load(_)) | InstKind::Store(..));
+            let is_direct =
+                matches!(inst.kind, InstKind::Let(_, Op::Load(_)) | InstKind::Store(..));
             inst.kind.each_place(|place| {
                 if let Root::Local(local) = place.root {
                     named.insert(local);
@@ -233,7 +237,8 @@ impl<'u, 'a> Writer<'u, 'a> {
                 text.extend([&margin, line, "\n"]);
             }
             if let Some(name) = declares {
-                let others = usize::from(!line.is_empty()) + self.assignments.get(name).unwrap_or(&0);
+                let others =
+                    usize::from(!line.is_empty()) + self.assignments.get(name).unwrap_or(&0);
                 if counts.get(name.as_str()).is_none_or(|&count| count <= others) {
                     text.extend([&margin, "(void)", name, ";\n"]);
                 }
@@ -286,7 +291,8 @@ impl<'u, 'a> Writer<'u, 'a> {
     }
 
     pub fn settle(&mut self) {
-        let (reading, rest) = std::mem::take(&mut self.deferred).into_iter().partition(|it| it.reads_memory);
+        let (reading, rest) =
+            std::mem::take(&mut self.deferred).into_iter().partition(|it| it.reads_memory);
         self.deferred = rest;
         for Deferred { value, .. } in reading {
             self.hold(value, &self.exprs[value].clone());

@@ -81,11 +81,15 @@ fn typed(name: &str, operation: &str, ty: Type, dialect: Dialect) -> Option<Stri
         return Some(format!("typedef {ty} __attribute__((may_alias)) {name};\n"));
     }
     let bits = ty.as_int().map_or(if ty == Type::F32 { 32 } else { 64 }, |(bits, _)| bits);
-    let (result, params, body) =
-        memory(operation, ty).or_else(|| float(operation, ty)).or_else(|| integer(operation, ty, dialect))?;
+    let (result, params, body) = memory(operation, ty)
+        .or_else(|| float(operation, ty))
+        .or_else(|| integer(operation, ty, dialect))?;
     let (least, greatest) = ty.range().unwrap_or_default();
     let unsigned = Type::int(bits, false);
-    let text = format!("static inline {result} {name}({params}) {{\n{body}\n}}\n")
+    // Other helpers call these only where there is no built-in function.
+    let is_fallback = !dialect.is_gpu() && matches!(operation, "mul_high" | "popcount" | "clz");
+    let storage = if is_fallback { "static inline TINE_MAYBE_UNUSED" } else { "static inline" };
+    let text = format!("{storage} {result} {name}({params}) {{\n{body}\n}}\n")
         .replace("$T", dialect.scalar(ty))
         .replace("$U", dialect.scalar(unsigned))
         .replace("$W", dialect.scalar(working(unsigned)))
@@ -108,9 +112,13 @@ fn or_builtin(builtin: &str, plain: &str) -> String {
 }
 
 fn memory(operation: &str, ty: Type) -> Option<Template> {
-    let copy = |to, from| format!("  {to} value;\n  memcpy(&value, {from}, sizeof value);\n  return value;");
+    let copy = |to, from| {
+        format!("  {to} value;\n  memcpy(&value, {from}, sizeof value);\n  return value;")
+    };
     Some(match operation {
-        "load" if ty == Type::BOOL => ("bool", "const void *from", returns("tine_load_u8(from) != 0")),
+        "load" if ty == Type::BOOL => {
+            ("bool", "const void *from", returns("tine_load_u8(from) != 0"))
+        }
         "store" if ty == Type::BOOL => {
             ("void", "void *to, bool value", "  tine_store_u8(to, value);".into())
         }
@@ -118,7 +126,9 @@ fn memory(operation: &str, ty: Type) -> Option<Template> {
         "store" => ("void", "void *to, $T value", "  memcpy(to, &value, sizeof value);".into()),
         "bits" => ("$U", "$T x", copy("$U", "&x")),
         "from_bits" => ("$T", "$U bits", copy("$T", "&bits")),
-        "swap" => ("$T", "void *at, $T value", returns("atomic_exchange((_Atomic($T) *)at, value)")),
+        "swap" => {
+            ("$T", "void *at, $T value", returns("atomic_exchange((_Atomic($T) *)at, value)"))
+        }
         "fetch_add" => {
             ("$T", "void *at, $T value", returns("atomic_fetch_add((_Atomic($T) *)at, value)"))
         }
@@ -126,7 +136,8 @@ fn memory(operation: &str, ty: Type) -> Option<Template> {
         "compare_swap" => (
             "$T",
             "void *at, $T old, $T value",
-            "  atomic_compare_exchange_strong((_Atomic($T) *)at, &old, value);\n  return old;".into(),
+            "  atomic_compare_exchange_strong((_Atomic($T) *)at, &old, value);\n  return old;"
+                .into(),
         ),
         _ => return None,
     })
@@ -147,7 +158,8 @@ fn float(operation: &str, ty: Type) -> Option<Template> {
 fn integer(operation: &str, ty: Type, dialect: Dialect) -> Option<Template> {
     let (bits, signed) = ty.as_int()?;
     let test = |builtin: &str, plain: &str| {
-        let builtin = format!("  $T result;\n  return __builtin_{builtin}_overflow(a, b, &result);");
+        let builtin =
+            format!("  $T result;\n  return __builtin_{builtin}_overflow(a, b, &result);");
         ("bool", "$T a, $T b", or_builtin(&builtin, &returns(plain)))
     };
     let binary = |body: &str| ("$T", "$T a, $T b", body.to_owned());
@@ -167,8 +179,12 @@ fn integer(operation: &str, ty: Type, dialect: Dialect) -> Option<Template> {
         ("mul_high", false) if bits == 64 => binary(MUL_HIGH_U64),
         ("mul_high", true) => binary(&returns("($T)((int64_t)a * b >> $N)")),
         ("mul_high", false) => binary(&returns("($T)((uint64_t)a * b >> $N)")),
-        ("rotl", _) => binary(&returns("($T)(($W)($U)a << b | ($W)($U)a >> (($N - b) & ($N - 1)))")),
-        ("rotr", _) => binary(&returns("($T)(($W)($U)a >> b | ($W)($U)a << (($N - b) & ($N - 1)))")),
+        ("rotl", _) => {
+            binary(&returns("($T)(($W)($U)a << b | ($W)($U)a >> (($N - b) & ($N - 1)))"))
+        }
+        ("rotr", _) => {
+            binary(&returns("($T)(($W)($U)a >> b | ($W)($U)a << (($N - b) & ($N - 1)))"))
+        }
         ("swap_bytes", _) => unary(match bits {
             8 => returns("x"),
             16 => returns("($T)(($W)($U)x << 8 | ($W)($U)x >> 8)"),
@@ -212,7 +228,9 @@ fn count(operation: &str, bits: u8, dialect: Dialect) -> String {
         (Dialect::C11, "clz") => {
             or_builtin(&returns(&format!("x == 0 ? $N : ($T)__builtin_clz{long}(x)")), &plain)
         }
-        (Dialect::C11, _) => or_builtin(&returns(&format!("($T)__builtin_popcount{long}(x)")), &plain),
+        (Dialect::C11, _) => {
+            or_builtin(&returns(&format!("($T)__builtin_popcount{long}(x)")), &plain)
+        }
         _ => plain,
     }
 }

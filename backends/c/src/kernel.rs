@@ -65,7 +65,10 @@ impl Writer<'_, '_> {
             let is_read_only = self.function.signature.params[binding].access == Access::Shared;
             let constness = if is_read_only { "const " } else { "" };
             let place = if metal { format!(" [[buffer({binding})]]") } else { String::new() };
-            params.push(format!("{constness}{space} {} *{name}{place}", self.dialect.scalar(Type::U8)));
+            params.push(format!(
+                "{constness}{space} {} *{name}{place}",
+                self.dialect.scalar(Type::U8)
+            ));
             self.declaration(String::new(), &name);
             self.buffers.names.insert(buffer, (name, is_read_only));
         }
@@ -115,7 +118,9 @@ impl Writer<'_, '_> {
     pub fn view(&mut self, view: Value, buffer: Value) -> Result<Expr> {
         let types = &self.unit.module.types;
         let cell = types.pointee(self.type_of(view)).and_then(|run| types.element(run));
-        let (Some(cell), Some((buffer, is_read_only))) = (cell, self.buffers.names.get(&buffer).cloned()) else {
+        let (Some(cell), Some((buffer, is_read_only))) =
+            (cell, self.buffers.names.get(&buffer).cloned())
+        else {
             return self.lacks("an address");
         };
         let constness = if is_read_only { "const " } else { "" };
@@ -128,14 +133,17 @@ impl Writer<'_, '_> {
     pub fn barrier(&mut self) -> Result {
         self.statement(match self.dialect {
             Dialect::OpenCl => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
-            Dialect::Metal => "threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);",
+            Dialect::Metal => {
+                "threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);"
+            }
             Dialect::C11 => return self.lacks("a barrier"),
         });
         Ok(())
     }
 
     pub fn combine(&mut self, op: Combiner, place: &Place, value: Value) -> Result {
-        let is_shared = matches!(place.root, Root::Deref(it) if self.buffers.group_values.contains(&it));
+        let is_shared =
+            matches!(place.root, Root::Deref(it) if self.buffers.group_values.contains(&it));
         let (space, ty) = (self.dialect.spaces()[usize::from(is_shared)], self.type_of(value));
         let name = match op {
             Combiner::Add => "add",
@@ -172,7 +180,8 @@ impl Writer<'_, '_> {
         if name == "add" {
             let old = Expr::atom(self.temporary());
             self.line(format!("uint32_t {} = {};", old.text, first.text));
-            high_part = high_part.infix("+", &old.infix("+", &low_part).infix("<", &old).cast("uint32_t"));
+            high_part =
+                high_part.infix("+", &old.infix("+", &low_part).infix("<", &old).cast("uint32_t"));
         } else {
             self.perform(None, &first);
         }
@@ -183,7 +192,8 @@ impl Writer<'_, '_> {
     fn atomic(&self, name: &str, space: &str, ty: Type, cell: &Expr, value: &Expr) -> Expr {
         if self.dialect == Dialect::Metal {
             let atomic = if ty.is_signed() { "atomic_int" } else { "atomic_uint" };
-            let (cell, order) = (cell.cast(&format!("{space} {atomic} *")), Expr::atom("memory_order_relaxed"));
+            let (cell, order) =
+                (cell.cast(&format!("{space} {atomic} *")), Expr::atom("memory_order_relaxed"));
             return Expr::call(&format!("atomic_fetch_{name}_explicit"), &[&cell, value, &order]);
         }
         let family = if matches!(ty, Type::I64 | Type::U64) { "atom" } else { "atomic" };

@@ -80,13 +80,17 @@ impl Writer<'_, '_> {
                 self.unit.literal(ty, bits)
             }
             &Op::Site(site) => self.unit.site(site),
-            &Op::Function(id) => Expr::atom(&self.unit.functions[id]).cast("uintptr_t").cast("void *"),
+            &Op::Function(id) => {
+                Expr::atom(&self.unit.functions[id]).cast("uintptr_t").cast("void *")
+            }
             &Op::GroupMemory(number) => self.group_memory(value, number)?,
             &Op::BitCast(buffer) if self.dialect.is_gpu() && self.unit.is_address(ty) => {
                 self.view(value, buffer)?
             }
             Op::Address(place) if is_fixed(place) => self.pure(ty, op)?,
-            Op::Elements(place, first) if is_fixed(place) && is_known(first) => self.pure(ty, op)?,
+            Op::Elements(place, first) if is_fixed(place) && is_known(first) => {
+                self.pure(ty, op)?
+            }
             _ => return Ok(None),
         }))
     }
@@ -95,7 +99,9 @@ impl Writer<'_, '_> {
         Some(match *op {
             Op::VolatileLoad(address) => self.qualified(address, "volatile ", ty).prefix("*"),
             Op::AtomicLoad(address) => self.helper("atomic_load", ty, &[address]),
-            Op::Atomic { op: AtomicOp::Swap, address, value } => self.helper("swap", ty, &[address, value]),
+            Op::Atomic { op: AtomicOp::Swap, address, value } => {
+                self.helper("swap", ty, &[address, value])
+            }
             Op::Atomic { op: AtomicOp::Add, address, value } => {
                 self.helper("fetch_add", ty, &[address, value])
             }
@@ -129,7 +135,8 @@ impl Writer<'_, '_> {
             }
             Op::Fma(a, b, c) => self.library("fma", ty, &[a, b, c]),
             Op::Select(condition, then, otherwise) => {
-                let [condition, then, otherwise] = [condition, then, otherwise].map(|it| self.take(it));
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|it| self.take(it));
                 condition.choose(&then, &otherwise)
             }
             Op::Convert(x) if self.type_of(x) == ty => self.take(x),
@@ -157,7 +164,11 @@ impl Writer<'_, '_> {
 
     /// A function of floats, which the GPUs' languages overload.
     fn library(&mut self, function: &str, ty: Type, args: &[Value]) -> Expr {
-        if self.dialect.is_gpu() { self.apply(function, args) } else { self.helper(function, ty, args) }
+        if self.dialect.is_gpu() {
+            self.apply(function, args)
+        } else {
+            self.helper(function, ty, args)
+        }
     }
 
     fn narrowed(&self, expr: Expr, ty: Type) -> Expr {
@@ -207,7 +218,8 @@ impl Writer<'_, '_> {
             Shr => ">>",
         };
         let count = self.constants.get(&b).filter(|_| matches!(op, Shl | Shr)).copied();
-        let (left, right) = (self.take(a), count.map_or_else(|| self.take(b), |it| Expr::atom(it.to_string())));
+        let (left, right) =
+            (self.take(a), count.map_or_else(|| self.take(b), |it| Expr::atom(it.to_string())));
         if !matches!(op, WrapAdd | WrapSub | WrapMul | Shl) || ty == working(ty) {
             return self.narrowed(left.infix(operator, &right), ty);
         }

@@ -42,7 +42,11 @@ impl Spot {
 
     fn moved(self, bytes: &Expr) -> Spot {
         let start = self.pointer();
-        Spot::Bytes(if bytes.text == "0" { start } else { Expr::call("tine_offset", &[&start, bytes]) })
+        Spot::Bytes(if bytes.text == "0" {
+            start
+        } else {
+            Expr::call("tine_offset", &[&start, bytes])
+        })
     }
 }
 
@@ -55,16 +59,15 @@ impl Writer<'_, '_> {
                 return match types[ty] {
                     // After the passes, a GPU's buffers and group memory are plain arrays.
                     _ if self.dialect.is_gpu() => Spot::Elements(pointer, true),
-                    TypeKind::Run(element) if self.unit.has_size(element) => Spot::Elements(pointer, false),
+                    TypeKind::Run(element) if self.unit.has_size(element) => {
+                        Spot::Elements(pointer, false)
+                    }
                     _ if self.unit.has_size(ty) => Spot::Behind(pointer),
                     _ => Spot::Bytes(pointer),
                 };
             }
             _ if !self.unit.has_size(ty) => {
                 return Spot::Bytes(self.unit.literal(Type::PTR, types.align(ty)));
-            }
-            Root::Global(id) if self.unit.byte_globals.contains(&id) && !self.dialect.is_gpu() => {
-                return Spot::Bytes(Expr::atom(&self.unit.globals[id]).cast("void *"));
             }
             Root::Global(id) => Expr::atom(&self.unit.globals[id]),
             Root::Local(local) => Expr::atom(&self.locals[local]),
@@ -80,10 +83,14 @@ impl Writer<'_, '_> {
             (spot, ty) = match *step {
                 Step::Field(index) => {
                     let field = types.fields(ty)[index as usize];
-                    if matches!(spot, Spot::Bytes(_)) || self.unit.is_packed(ty) || !self.unit.has_size(field) {
+                    if matches!(spot, Spot::Bytes(_))
+                        || self.unit.is_packed(ty)
+                        || !self.unit.has_size(field)
+                    {
                         (spot.moved(&Expr::atom(types.offset(ty, index).to_string())), field)
                     } else {
-                        let (member, is_named) = spot.member(&self.unit.aggregate(ty).members[index as usize]);
+                        let (member, is_named) =
+                            spot.member(&self.unit.aggregate(ty).members[index as usize]);
                         (Spot::part(member, is_named), field)
                     }
                 }
@@ -135,7 +142,8 @@ impl Writer<'_, '_> {
 
     pub fn load(&mut self, place: &Place) -> Expr {
         let (spot, ty) = self.spot(place);
-        self.reads_memory |= !matches!(place.root, Root::Global(id) if !self.unit.module.globals[id].mutable);
+        self.reads_memory |=
+            !matches!(place.root, Root::Global(id) if !self.unit.module.globals[id].mutable);
         match spot {
             Spot::Named(byte) if ty == Type::BOOL && !self.is_flag(place) => {
                 let zero = Expr::atom("0");
@@ -234,9 +242,14 @@ impl Writer<'_, '_> {
             _ if !self.unit.has_size(ty) => return,
             (Spot::Elements(array, _), TypeKind::Array(_, len)) if self.dialect.is_gpu() => {
                 let index = self.scope.variable("i", self.dialect);
-                format!("for (int {index} = 0; {index} < {len}; {index}++) {}[{index}] = 0;", array.text)
+                format!(
+                    "for (int {index} = 0; {index} < {len}; {index}++) {}[{index}] = 0;",
+                    array.text
+                )
             }
-            (Spot::Named(variable), _) if self.dialect.is_gpu() => format!("{} = 0;", variable.text),
+            (Spot::Named(variable), _) if self.dialect.is_gpu() => {
+                format!("{} = 0;", variable.text)
+            }
             (spot, _) => format!("memset({}, 0, {});", spot.pointer().text, self.size_of(ty)),
         };
         self.statement(text);

@@ -17,6 +17,7 @@ const C11: &str = r#"
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wsign-compare"
 #pragma GCC diagnostic ignored "-Wnonnull"
 #pragma GCC diagnostic ignored "-Wdangling-pointer"
 #pragma GCC diagnostic ignored "-Wstringop-overflow"
@@ -69,13 +70,12 @@ const C11_SYMBOL: &str = r#"
 #endif
 "#;
 
-const C11_NO_INLINE: &str = "
-#ifdef __GNUC__
-#define TINE_NO_INLINE __attribute__((noinline))
-#else
-#define TINE_NO_INLINE
-#endif
-";
+const ATTRIBUTES: [(&str, &str); 2] =
+    [("TINE_NO_INLINE", "noinline"), ("TINE_MAYBE_UNUSED", "unused")];
+
+const MEMORY: &str = "memcpy memmove memset";
+const MATHS: &str =
+    "INFINITY NAN ceil ceilf fabs fabsf floor floorf fma fmaf sqrt sqrtf trunc truncf";
 
 /// The builtin sees past a sanitizer's own frames.
 const C11_STACK: &str = "
@@ -96,7 +96,8 @@ const OPENCL: &str = r#"/* Written by `tine gpu`, in OpenCL C 1.2. It needs no b
 #pragma OPENCL FP_CONTRACT OFF
 "#;
 
-const METAL: &str = "// Written by `tine gpu`, in the Metal Shading Language. It needs no build option.
+const METAL: &str =
+    "// Written by `tine gpu`, in the Metal Shading Language. It needs no build option.
 #include <metal_stdlib>
 using namespace metal;
 ";
@@ -123,35 +124,58 @@ pub fn write(dialect: Dialect, module: &Module, used: &FxHashSet<String>) -> Str
         }),
         Dialect::Metal => METAL.to_owned() + when("float", METAL_FLOATS),
         Dialect::C11 => {
-            const MATHS: &str = "INFINITY NAN ceil ceilf fabs fabsf floor floorf fma fmaf sqrt sqrtf \
-                trunc truncf";
-            let headers = [
-                when("float double", "float"),
-                "limits",
-                when(MATHS, "math"),
-                when("_Atomic atomic_thread_fence", "stdatomic"),
-                "stdbool",
-                "stddef",
-                "stdint",
-                "string",
-            ];
-            let mut text = String::new();
-            for header in headers.into_iter().filter(|it| !it.is_empty()) {
-                _ = writeln!(text, "#include <{header}.h>");
-            }
-            let bytes = module.types.pointer_bytes();
-            text += C11;
-            _ = writeln!(
-                text,
+            let attributes = ATTRIBUTES.into_iter().filter(|(name, _)| uses(name));
+            let attributes = attributes.map(|(name, attribute)| {
+                format!(
+                    "\n#ifdef __GNUC__\n#define {name} __attribute__(({attribute}))\n\
+                     #else\n#define {name}\n#endif\n"
+                )
+            });
+            let (bytes, bits) = (module.types.pointer_bytes(), module.types.pointer_bytes() * 8);
+            let addresses = format!(
                 "_Static_assert(sizeof(void *) == {bytes} && sizeof(uintptr_t) == {bytes} && \
-                 sizeof(size_t) == {bytes},\n               \"this file was written for a target with \
-                 {}-bit addresses\");",
-                bytes * 8
+                 sizeof(size_t) == {bytes},\n               \
+                 \"this file was written for a target with {bits}-bit addresses\");\n"
             );
-            text + when("float double", C11_FLOATS)
-                + when("TINE_SYMBOL", C11_SYMBOL)
-                + when("TINE_NO_INLINE", C11_NO_INLINE)
-                + when("TINE_STACK_POINTER tine_start", C11_STACK)
+            [
+                when("float double", "#include <float.h>\n"),
+                "#include <limits.h>\n",
+                when("_Atomic atomic_thread_fence", "#include <stdatomic.h>\n"),
+                "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n",
+                &library(used),
+                C11,
+                &addresses,
+                when("float double", C11_FLOATS),
+                when("TINE_SYMBOL", C11_SYMBOL),
+                &attributes.collect::<String>(),
+                when("TINE_STACK_POINTER tine_start", C11_STACK),
+            ]
+            .concat()
         }
     }
+}
+
+/// Firmware may have no headers for these, and its compiler inlines only the built-in forms.
+fn library(used: &FxHashSet<String>) -> String {
+    let (mut includes, mut builtins) = (String::new(), String::new());
+    for (header, names) in [("math", MATHS), ("string", MEMORY)] {
+        let names: Vec<_> = names.split(' ').filter(|name| used.contains(*name)).collect();
+        if !names.is_empty() {
+            _ = writeln!(includes, "#include <{header}.h>");
+        }
+        for name in names {
+            let builtin = match name {
+                "INFINITY" => "inff()",
+                "NAN" => "nanf(\"\")",
+                _ => name,
+            };
+            let parameters = if builtin == name { "(...)" } else { "" };
+            let arguments = if builtin == name { "(__VA_ARGS__)" } else { "" };
+            _ = writeln!(builtins, "#define {name}{parameters} __builtin_{builtin}{arguments}");
+        }
+    }
+    if includes.is_empty() {
+        return includes;
+    }
+    format!("#if __STDC_HOSTED__ || !defined(__GNUC__)\n{includes}#else\n{builtins}#endif\n")
 }

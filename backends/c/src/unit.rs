@@ -49,7 +49,6 @@ pub struct Unit<'a> {
     pub symbols: Rc<FxHashSet<String>>,
     pub structs: FxHashMap<Type, Struct>,
     pub sites: FxHashMap<Site, String>,
-    pub byte_globals: FxHashSet<GlobalId>,
     /// The globals whose addresses are in other globals.
     pub pointed_at: FxHashSet<GlobalId>,
     /// C calls a function only through a pointer of exactly its type, so each address that these
@@ -81,15 +80,14 @@ impl<'a> Unit<'a> {
             symbols: Rc::default(),
             structs: FxHashMap::default(),
             sites: FxHashMap::default(),
-            byte_globals: FxHashSet::default(),
             pointed_at: FxHashSet::default(),
             untyped: FxHashSet::default(),
             definitions: IndexMap::default(),
         };
         unit.name_symbols();
-        unit.symbols = Rc::new(unit.functions.values().chain(unit.globals.values()).cloned().collect());
+        unit.symbols =
+            Rc::new(unit.functions.values().chain(unit.globals.values()).cloned().collect());
         unit.find_addresses();
-        unit.byte_globals = module.globals.keys().filter(|&id| unit.is_bytes(id)).collect();
         unit
     }
 
@@ -174,7 +172,8 @@ impl<'a> Unit<'a> {
         names: &[String],
         untyped: bool,
     ) -> String {
-        let mut spell = |ty| if untyped { self.dialect.scalar(ty).into() } else { self.value_type(ty) };
+        let mut spell =
+            |ty| if untyped { self.dialect.scalar(ty).into() } else { self.value_type(ty) };
         let fixed = signature.fixed_params.map_or(signature.params.len(), |count| count as usize);
         let mut params = vec![];
         for (index, param) in signature.params[..fixed].iter().enumerate() {

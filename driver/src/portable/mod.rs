@@ -5,11 +5,12 @@ mod source;
 use crate::c::Compiler;
 use crate::process::{self, Ending};
 use crate::{Error, Result, Session, tools};
+use rustc_hash::FxHashSet;
 use source::Names;
 use std::fs;
 use tine_backend::{Backend, Emit, Level, Request};
 use tine_c::C;
-use tine_ir::{Module, Verified};
+use tine_ir::Verified;
 
 /// The other half of `std.platforms.libc`.
 const SURROUNDINGS: &str = include_str!("../../../std/platforms/libc.c");
@@ -20,15 +21,10 @@ const STACK_OVERFLOW: &str = "tine_stack_overflow";
 pub fn check_stack(module: Verified) -> Result<Verified> {
     let mut module = module.into_module();
     let overflow = module.function_named(STACK_OVERFLOW);
-    let overflow = overflow.ok_or_else(|| Error::Internal(format!("there is no `{STACK_OVERFLOW}`")))?;
+    let overflow =
+        overflow.ok_or_else(|| Error::Internal(format!("there is no `{STACK_OVERFLOW}`")))?;
     tine_opt::check_calls(&mut module, STACK_END, overflow);
     Ok(tine_ir::verify(module)?)
-}
-
-/// The symbols that pass between a module and C text of the compiler's own.
-fn shared_symbols(module: &Module, is_shared: impl Fn(&str) -> bool) -> Vec<String> {
-    let symbols = crate::c::symbols(module).filter(|(_, it)| **it != tine_ir::Linkage::Internal);
-    symbols.map(|(name, _)| name.clone()).filter(|name| is_shared(name)).collect()
 }
 
 impl Session {
@@ -46,12 +42,16 @@ impl Session {
 
     /// A module, and then `sequel`. The symbols that both name are `static` unless the file is a
     /// whole program.
-    pub(crate) fn c_text(&self, module: &Verified, sequel: &str, is_program: bool) -> Result<String> {
+    pub(crate) fn c_text(
+        &self,
+        module: &Verified,
+        sequel: &str,
+        is_program: bool,
+    ) -> Result<String> {
         let is_gap = |it: char| !it.is_ascii_alphanumeric() && it != '_';
-        let shared = shared_symbols(module, |name| match is_program {
-            true => name.starts_with("tine_"),
-            false => sequel.split(is_gap).any(|word| word == name),
-        });
+        let own: FxHashSet<_> = sequel.split(is_gap).filter(|it| it.starts_with("tine_")).collect();
+        let names = crate::c::symbols(module).map(|(name, _)| name);
+        let shared: Vec<_> = names.filter(|name| own.contains(name.as_str())).cloned().collect();
         let source = &Names::new(self, module);
         let back_end = C { source, sequel, shared: &shared, shared_are_static: !is_program };
         Ok(format!("{}\n{sequel}", self.source_text(module, Emit::C, back_end)?))
@@ -71,7 +71,10 @@ impl Session {
             Level::Speed => "-O2",
             Level::Aggressive => "-O3",
         };
-        let compiler = Compiler::find(&self.target, |build| _ = build.flag("-std=c11").flag(level))?;
+        // Without `warnings`, the compiler is given `-w`, which `$CFLAGS` can't undo.
+        let compiler = Compiler::find(&self.target, |build| {
+            _ = build.warnings(true).flag("-std=c11").flag(level)
+        })?;
         let folder = tools::scratch_folder()?;
         fs::write(folder.path().join("program.c"), self.c_program(module)?)
             .map_err(|error| Error::io("write a temporary file", &error))?;

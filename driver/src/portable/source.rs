@@ -35,8 +35,10 @@ impl tine_c::Source for Names<'_> {
         let path = &self.module.definitions[function.site.definition as usize];
         // Blocks and wrappers have their owner's site, and parameters of their own.
         let rest = function.name.strip_prefix(path.as_str());
-        let is_itself = rest.is_some_and(|it| it.is_empty() || it.starts_with('[') && it.ends_with(']'));
-        let Some(def) = program.find(path).filter(|&def| is_itself && program.is_function(def)) else {
+        let is_itself =
+            rest.is_some_and(|it| it.is_empty() || it.starts_with('[') && it.ends_with(']'));
+        let Some(def) = program.find(path).filter(|&def| is_itself && program.is_function(def))
+        else {
             return vec![];
         };
         let signature = program.signature(def);

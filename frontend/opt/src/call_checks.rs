@@ -8,7 +8,8 @@ use crate::call_graph::{CallGraph, direct_callee};
 use crate::edit::replace;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use tine_ir::{
-    BinaryOp, Callee, Comparison, FuncId, Global, InstKind, Linkage, Module, Op, Place, Symbol, walk,
+    BinaryOp, Callee, Comparison, FuncId, Global, InstKind, Linkage, Module, Op, Place, Symbol,
+    walk,
 };
 
 /// What may be used with no check.
@@ -49,11 +50,15 @@ pub fn check_calls(module: &mut Module, end: &str, overflow: FuncId) {
         });
     }
     let unknown = addressed.iter().map(|function| reach[function]).max();
-    let is_foreign = |id: FuncId| module.functions[id].body.is_none() && !module.functions[id].attributes.library;
+    let is_foreign = |id: FuncId| {
+        module.functions[id].body.is_none() && !module.functions[id].attributes.library
+    };
     let foreign: Vec<FuncId> = module.functions.keys().filter(|&id| is_foreign(id)).collect();
     let need = |kind: &InstKind| match *kind {
         // C may call back.
-        InstKind::Call { callee: Callee::Direct(callee), .. } if foreign.contains(&callee) => unknown,
+        InstKind::Call { callee: Callee::Direct(callee), .. } if foreign.contains(&callee) => {
+            unknown
+        }
         InstKind::Call { callee: Callee::Direct(callee), .. } => {
             checked.contains(callee).then(|| reach[callee])
         }
@@ -71,17 +76,26 @@ pub fn check_calls(module: &mut Module, end: &str, overflow: FuncId) {
         align: module.types.align(word),
     });
     for body in module.functions.values_mut().filter_map(|function| function.body.as_mut()) {
-        replace(body, |kind| need(kind).is_some(), |b, call| {
-            let (here, end) = (b.op(word, Op::StackPointer), b.op(word, Op::Load(Place::global(end))));
-            let left = b.binary(BinaryOp::WrapSub, here, end);
-            let needed = need(&call).unwrap_or(0).saturating_add(RESERVE);
-            let condition = b.compare_with(Comparison::Lt, left, needed.into());
-            let then = b.block(|b| {
-                b.push(InstKind::Call { result: None, callee: Callee::Direct(overflow), args: vec![] });
-                b.push(InstKind::Unreachable);
-            });
-            b.push(InstKind::If { condition, then, otherwise: vec![] });
-            b.push(call);
-        });
+        replace(
+            body,
+            |kind| need(kind).is_some(),
+            |b, call| {
+                let (here, end) =
+                    (b.op(word, Op::StackPointer), b.op(word, Op::Load(Place::global(end))));
+                let left = b.binary(BinaryOp::WrapSub, here, end);
+                let needed = need(&call).unwrap_or(0).saturating_add(RESERVE);
+                let condition = b.compare_with(Comparison::Lt, left, needed.into());
+                let then = b.block(|b| {
+                    b.push(InstKind::Call {
+                        result: None,
+                        callee: Callee::Direct(overflow),
+                        args: vec![],
+                    });
+                    b.push(InstKind::Unreachable);
+                });
+                b.push(InstKind::If { condition, then, otherwise: vec![] });
+                b.push(call);
+            },
+        );
     }
 }

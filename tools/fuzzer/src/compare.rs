@@ -11,6 +11,7 @@ pub const TIERS: &[(&str, &[&str])] = &[
     ("default", &["--strict-native"]),
     ("release", &["--release"]),
     ("o3", &["--O3"]),
+    ("c", &["--backend", "c"]),
     ("aarch64-linux", &["--target", "aarch64-linux"]),
     ("riscv64-linux", &["--target", "riscv64-linux"]),
     ("x86_64-qemu", &["--target", "x86_64-qemu"]),

@@ -101,7 +101,8 @@ impl<'a> Searcher<'a> {
             _ => {
                 let mut callees =
                     self.callees(kind).iter().map(|&callee| &self.module.functions[callee]);
-                let foreign = callees.find(|callee| callee.body.is_none())?;
+                // A platform that is written over C answers for it, as for a system call.
+                let foreign = callees.find(|it| it.body.is_none() && !it.attributes.library)?;
                 Some(Offence::ForeignCall(Some(foreign.name.clone())))
             }
         }
