@@ -25,11 +25,12 @@ fn each_limit_is_an_error() {
             "an atomic of under 32 bits",
         ),
         (
-            "kernel fn k(out: &mut [Int]) @grid(8, 8)\n= do\n  var all = shared[Int](7000)\n  \
-             barrier()\n  out[gid] := all[lid]\n"
+            "kernel fn k(out: &mut [Int]) @grid(8, 8)\n= do\n  var all = shared[Int](4000)\n  var more = shared[Int](4000)\n  \
+             barrier()\n  out[gid] := all[lid] + more[lid]\n"
                 .into(),
             "48 KiB of group memory",
         ),
+        ("kernel fn k() @grid(8, 8)\n= do\n  var all = shared[Int](7000)\n  all[lid] := 1\n".into(), "`all` needs over 48 KiB"),
         ("fn f() -> Int = 1\n".into(), "has no `kernel fn`"),
     ];
     let folder = tempfile::tempdir().unwrap();

@@ -43,7 +43,9 @@ class Device:
         call("clGetDeviceIDs", platform, ANY_DEVICE, 1, byref(device), None)
         context = create("clCreateContext", None, 1, byref(device), None, None)
         self.queue = create("clCreateCommandQueue", context, device, c_uint64(0))
-        self.program = create("clCreateProgramWithSource", context, 1, byref(c_char_p(source)), None)
+        self.program = create(
+            "clCreateProgramWithSource", context, 1, byref(c_char_p(source)), None
+        )
         call("clBuildProgram", self.program, 0, None, " ".join(options).encode(), None, None)
         # A buffer can't be empty.
         self.buffers = [

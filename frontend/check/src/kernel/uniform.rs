@@ -181,7 +181,7 @@ impl Walker<'_> {
             {
                 self.path_varies(items)
             }
-            ExprKind::Call { args, .. } => {
+            ExprKind::Call { args, .. } | ExprKind::CallValue { args, .. } => {
                 let varies = self.children_vary(id);
                 for &arg in args.iter().filter(|&&arg| super::is_lent_mutably(body, arg)) {
                     self.change(arg, varies);

@@ -4,7 +4,11 @@ use super::Writer;
 use super::env::Env;
 use tine_check::def::FunctionKind;
 use tine_check::hir::{self, ExprId, ExprKind, LocalId};
+use tine_diagnostic::Code;
 use tine_ir::{self as ir, InstKind, Op, Place, Type, Value};
+
+/// No GPU promises a group more.
+const MAX_GROUP_BYTES: u64 = 48 << 10;
 
 impl<'p> Writer<'_, 'p> {
     /// Reads the ids at the start, where a block that becomes a function can capture them.
@@ -41,13 +45,25 @@ impl<'p> Writer<'_, 'p> {
         {
             return None;
         }
+        let ty = self.ty(env, value);
+        let array = self.lowerer.repr(ty).ir;
+        if self.lowerer.module.types.size(array) > MAX_GROUP_BYTES {
+            let message = format!(
+                "`{}` needs over {} KiB of group memory",
+                body[local].name,
+                MAX_GROUP_BYTES >> 10
+            );
+            self.lowerer.error(
+                Code::BeyondKernelLimits,
+                message,
+                "work on a smaller tile at a time",
+            );
+        }
         if !grid.has_barrier {
             let place = self.variable(env, local);
             self.b.push(InstKind::Zero(place.clone()));
             return Some(place);
         }
-        let ty = self.ty(env, value);
-        let array = self.lowerer.repr(ty).ir;
         let address = self.lowerer.module.types.reference(array);
         Some(Place::behind(self.b.op(address, Op::GroupMemory(local.0))))
     }

@@ -32,10 +32,12 @@ impl Flow {
                 flow.followed.insert(id);
             }
         }
-        body.walk(body.value, &mut |id| {
-            if let ExprKind::BorrowMut(place) = body[id].kind {
-                root_of(body, place).inspect(|local| _ = flow.followed.remove(local));
-            }
+        // A loan or a block may be used later than where it stands.
+        let mut forget = |id| _ = root_of(body, id).inspect(|it| _ = flow.followed.remove(it));
+        body.walk(body.value, &mut |id| match body[id].kind {
+            ExprKind::BorrowMut(_) => forget(id),
+            ExprKind::Lambda { .. } => body.walk(id, &mut forget),
+            _ => {}
         });
         flow
     }
