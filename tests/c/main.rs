@@ -233,6 +233,10 @@ fn what_cannot_be_exported_is_named() {
         );
         assert!(!folder.path().join("out").exists());
     }
+    fs::write(&file, "extern fn g() ! ffi from \"absent\"\npub fn f() ! ffi = g()").unwrap();
+    let output = export_command(&file, &library).arg("--shared").output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("E0862") && said.contains("lib.tine:1:"), "{said}");
     let output =
         export_command(&here("rows.tine"), &folder.path().join("lib$(x)")).output().unwrap();
     assert_eq!(output.status.code(), Some(2));

@@ -126,6 +126,12 @@ static void sums_and_failures(void) {
   shape.tag = 3;
   REFUSED(foo_size(shape, &size), "`shape` holds an invalid `Shape`");
 
+  int64_t seven = 0;
+  foo_Opt_Never nothing = {foo_Opt_Never_none};
+  EXPECT(foo_or_seven(nothing, &seven) == FOO_OK && seven == 7);
+  nothing.tag = foo_Opt_Never_some;
+  REFUSED(foo_or_seven(nothing, &seven), "`nothing` holds a `Never`");
+
   uint8_t digit = 0;
   foo_Problem problem;
   OK(foo_digit((const uint8_t *)"7", 1, &digit, &problem));

@@ -77,6 +77,12 @@ impl Session {
         })
     }
 
+    /// Why a link with [`Self::library_options`] failed.
+    pub(crate) fn explain_link(&self, module: &tine_ir::Module, said: &[u8]) -> Error {
+        let own = super::libraries(module).unwrap_or_default();
+        self.explain(&String::from_utf8_lossy(said), &self.all_libraries(&own))
+    }
+
     fn explain(&self, said: &str, libraries: &[&String]) -> Error {
         let is_missing = |library: &&&String| {
             let option = option_for(library);

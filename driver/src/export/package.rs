@@ -66,7 +66,11 @@ pub fn build(session: &Session, library: &Library, soname: Option<&str>) -> Resu
         link.args(["-shared", "-o", "library", "tine.o", "-Wl,--gc-sections", "-Wl,--as-needed"]);
         link.arg(format!("-Wl,-soname,{soname}"));
         link.args(session.library_folders()?.into_iter().flat_map(|it| ["-L".into(), it]));
-        run(folder, link.args(&library.needs))?;
+        link.args(&library.needs).current_dir(folder);
+        match process::capture(&mut link, None)? {
+            (Ending::Status(0), _) => {}
+            (_, said) => return Err(session.explain_link(&library.module, &said)),
+        }
     } else {
         let archiver = tools::find(&["llvm-ar-22", "llvm-ar"], "llvm-22")?;
         run(folder, process::command(archiver).args(["rcsD", "library", "tine.o"]))?;

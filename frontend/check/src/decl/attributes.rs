@@ -46,17 +46,12 @@ impl Context<'_> {
                 self.apply(attribute, &mut all);
             }
         }
-        let own_name = |symbol: &Option<ast::Text>| {
-            Some(symbol.as_ref().map_or(program.name(self.def), |it| &it.value).to_owned())
-        };
         match item {
             Item::Static(decl) if decl.value.is_none() => {
-                all.symbol = own_name(&decl.symbol);
-                all.library = decl.library.as_ref().map(|it| it.value.clone());
+                self.foreign_names(decl.symbol.as_ref(), decl.library.as_ref(), &mut all);
             }
             Item::Function(function) if function.kind == ast::FunctionKind::Extern => {
-                all.symbol = own_name(&function.symbol);
-                all.library = function.library.as_ref().map(|it| it.value.clone());
+                self.foreign_names(function.symbol.as_ref(), function.library.as_ref(), &mut all);
             }
             Item::Function(function) => {
                 all.interrupt = function.interrupt.as_ref().and_then(|it| self.interrupt(it));
@@ -73,6 +68,22 @@ impl Context<'_> {
             );
         }
         all
+    }
+
+    fn foreign_names(
+        &mut self,
+        symbol: Option<&ast::Text>,
+        library: Option<&ast::Text>,
+        all: &mut Attributes,
+    ) {
+        for name in [symbol, library].into_iter().flatten() {
+            if name.value.is_empty() || name.value.contains(char::is_control) {
+                let message = "a name for the linker can't be empty or hold a control character";
+                self.error(Code::BadAttribute, name.span, message, "spell it as C does");
+            }
+        }
+        all.symbol = Some(symbol.map_or(self.program.name(self.def), |it| &it.value).to_owned());
+        all.library = library.map(|it| it.value.clone());
     }
 
     fn is_in_place(&mut self, attribute: &ast::Attribute, item: &Item) -> bool {

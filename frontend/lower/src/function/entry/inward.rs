@@ -140,7 +140,7 @@ impl<'p> Writer<'_, 'p> {
 
     fn needs_check(&self, ty: Ty) -> bool {
         self.lowerer.forms_in(ty).iter().any(|(part, form)| {
-            matches!(part.kind(), TyKind::Refined(..))
+            matches!(part.kind(), TyKind::Refined(..) | TyKind::Never)
                 || matches!(form, Form::Bool | Form::Enum(..) | Form::Sum(..) | Form::Callback(_))
         })
     }
@@ -156,6 +156,10 @@ impl<'p> Writer<'_, 'p> {
             })
         };
         match self.lowerer.form(ty) {
+            Form::Unit if matches!(ty.unrefined().kind(), TyKind::Never) => {
+                let exists = self.b.int(Type::BOOL, 0);
+                self.demand(exists, blame, "holds a `Never`");
+            }
             Form::Bool => self.switch_on(raw, ty, blame, vec![(vec![0, 1], vec![])]),
             Form::Enum(_, variants) => {
                 let int = self.lowerer.c_type(ty);
