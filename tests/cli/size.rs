@@ -144,6 +144,49 @@ fn handlers_and_other_cores_are_counted() {
 }
 
 #[test]
+fn a_handler_that_the_program_calls_is_counted_there() {
+    let with_words = |head: &str, words: u32, call: &str| {
+        format!(
+            "fn {head}\n= do\n  var words: [U32; {words}] = [0; {words}]\n  \
+             {call}\n  paint.touch(&mut words)\n\n"
+        )
+    };
+    let inner = with_words("inner() ! static, mmio\n  interrupt 4", 5000, "()");
+    let exception = "on_exception(f: &mut cpu.Frame, cause: Usize, addr: Usize) ! static, mmio";
+    let folder = Folder::with(&[("paint.tine", include_str!("stack/paint.tine"))]);
+    for head in ["outer() ! static, mmio\n  interrupt 3", exception] {
+        let outer = with_words(head, 2500, "inner()");
+        folder.write(
+            "main.tine",
+            format!("use paint\nuse std.cpu\n\n{inner}{outer}fn main() = ()\n"),
+        );
+        let stack = &sizes(&folder, "main.tine", CORTEX_M)["stack"];
+        // An exception may come inside `inner`'s own interrupt.
+        let least = if head == exception { 50_000 } else { 30_000 };
+        assert!(stack["used"].as_u64().is_some_and(|it| it > least), "{stack}");
+    }
+}
+
+#[test]
+fn a_timer_with_no_handler_still_interrupts() {
+    let program = "use std.{cpu, timer}\n\nfn quiet()\n  interrupt 3\n= ()\n\n\
+                   fn main() ! mmio\n= do\n  timer.set_priority(1)\n  timer.start(1)\n";
+    let stack = &sizes(&Folder::with(&[("main.tine", program)]), "main.tine", CORTEX_M)["stack"];
+    let chains = stack["chains"].as_array().unwrap();
+    assert_eq!(chains.iter().filter(|it| it["kind"] == "interrupt").count(), 2, "{stack}");
+}
+
+/// The FPU is used though floats are passed in integer registers, so the processor pushes 26 words.
+#[test]
+fn the_larger_frame_is_counted_with_either_calling_convention() {
+    let folder = Folder::new();
+    small_board(&folder, "none-eabihf", "none-eabi");
+    let file = root().join("tests/cli/stack/interrupted.tine");
+    let stack = &sizes(&folder, file.to_str().unwrap(), "small.toml")["stack"];
+    assert!(stack["chains"][1]["frames"][0]["frame"].as_u64() >= Some(26 * 4), "{stack}");
+}
+
+#[test]
 fn a_stack_that_cannot_fit_stops_the_build() {
     let folder = Folder::new();
     let file = root().join("tests/cli/stack/calls.tine");

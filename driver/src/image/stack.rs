@@ -10,7 +10,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use tine_backend::Facts;
 use tine_diagnostic::{Code as DiagnosticCode, Diagnostic};
-use tine_ir::{AsmOperand, Function, InstKind, Linkage, Module, Op, Site, Symbol, walk};
+use tine_ir::{AsmOperand, Function, InstKind, Interrupt, Linkage, Module, Op, Site, Symbol, walk};
 use tine_targets::Arch;
 
 // The parts of `targets/support/` that the processor starts, or that say how it is used.
@@ -20,6 +20,7 @@ const CORE_STARTER: &str = "std.support.cores.run";
 const ENTRIES: [&str; 2] = ["tine_enter_interrupt", "tine_enter_interrupt_plainly"];
 const FRESH_STACK: &str = "tine_enter_overflow";
 const PRIORITIES: &str = "std.support.dispatch.set_level";
+const DISPATCHERS: [&str; 3] = ["tine_enter_interrupt", "tine_serve", "std.support."];
 
 /// Reporting a trap may itself trap, but that is the end.
 const NESTED_TRAPS: u8 = 2;
@@ -134,7 +135,7 @@ pub fn bound(session: &Session, module: &Module, code: &Code, facts: &[Facts]) -
     let nodes = graph(session, module, code, facts, &index_of);
     let find = |name: &str| index_of.get(name).copied();
     let mut unbounded = BTreeSet::new();
-    let mut deepest = |roots: &[usize], skipped: &[usize]| {
+    let mut deepest = |roots: &[usize], skipped: Skipped| {
         let mut search = Search::new(code, &nodes, skipped);
         let chains: Vec<_> = roots.iter().map(|&root| search.chain(root)).collect();
         unbounded.append(&mut search.unbounded);
@@ -142,23 +143,39 @@ pub fn bound(session: &Session, module: &Module, code: &Code, facts: &[Facts]) -
     };
 
     let other_core = Vec::from_iter(find(OTHER_CORES));
-    let main = deepest(&Vec::from_iter(find(START)), &other_core).unwrap_or_default();
-    let other_cores = deepest(&other_core, &[]);
+    let starts_core = |_, callee| other_core.contains(&callee);
+    let main = deepest(&Vec::from_iter(find(START)), &starts_core).unwrap_or_default();
+    let other_cores = deepest(&other_core, &|_, _| false);
 
     let entries: Vec<_> = ENTRIES.into_iter().filter_map(find).collect();
     let handlers = module.functions.values().filter(|it| it.attributes.interrupt.is_some());
-    let handlers: Vec<_> = handlers.filter_map(|it| find(&it.name)).collect();
+    let handles_timer =
+        handlers.clone().any(|it| matches!(it.attributes.interrupt, Some(Interrupt::Timer)));
+    // One that does nothing leaves no code, but its interrupt is still entered.
+    let handlers: Vec<_> = handlers.map(|it| find(&it.name)).collect();
     let mut entering = |handler: Option<usize>| {
-        let others: Vec<_> = handlers.iter().copied().filter(|&it| Some(it) != handler).collect();
-        let mut chain = deepest(&entries, &others)?;
+        // The program may call a handler too, like any function, and that call always counts.
+        let dispatches_another = |caller: usize, callee| {
+            Some(callee) != handler
+                && handlers.contains(&Some(callee))
+                && DISPATCHERS.iter().any(|start| code.0[caller].name.starts_with(start))
+        };
+        let mut chain = deepest(&entries, &dispatches_another)?;
         if session.target.arch == Arch::Thumb {
-            // Eight registers and a word to align them, and with an FPU eighteen more.
-            let pushed = if session.target.triple.ends_with("hf") { 108 } else { 36 };
+            // Eight registers and a word to align them, and with an FPU eighteen more. Code uses
+            // the FPU that its processor has, whatever the calling convention.
+            let target = &session.target;
+            let lacks_fpu = target.is_baseline() || target.triple.starts_with("thumbv7m-");
+            let pushed = if lacks_fpu { 36 } else { 108 };
             chain.0.insert(0, ("(the processor's own frame)".into(), pushed));
         }
         Some(chain)
     };
-    let mut interrupts: Vec<_> = handlers.iter().filter_map(|&it| entering(Some(it))).collect();
+    let mut interrupts: Vec<_> = handlers.iter().filter_map(|&it| entering(it)).collect();
+    // The clock interrupts even with no handler.
+    if !handles_timer && session.program.modules().any(|it| it == "std.timer") {
+        interrupts.extend(entering(None));
+    }
     interrupts.sort_by_key(|chain| u64::MAX - chain.bytes());
     // Priorities are set at run time, so any handler may be taken to interrupt any other, once.
     let board = session.target.board.as_ref().expect("only a board has an image");
@@ -168,7 +185,7 @@ pub fn bound(session: &Session, module: &Module, code: &Code, facts: &[Facts]) -
         interrupts.extend(entering(None));
     }
 
-    let mut search = Search::new(code, &nodes, &[]);
+    let mut search = Search::new(code, &nodes, &|_, _| false);
     let functions = code.0.iter().enumerate().map(|(index, function)| {
         let Depth { bytes, is_bounded, .. } = search.visit(index, 0);
         (function.name.clone(), (nodes[index].frame, is_bounded.then_some(bytes)))
@@ -309,17 +326,20 @@ struct Depth {
 /// A function, and how many traps are being reported when it is called.
 type Visit = (usize, u8);
 
+/// Given a caller and its callee, says whether to leave that call out.
+type Skipped<'a> = &'a dyn Fn(usize, usize) -> bool;
+
 struct Search<'a> {
     code: &'a Code,
     nodes: &'a [Node],
-    skipped: &'a [usize],
+    skipped: Skipped<'a>,
     done: FxHashMap<Visit, Depth>,
     path: Vec<Visit>,
     unbounded: BTreeSet<Unbounded>,
 }
 
 impl<'a> Search<'a> {
-    fn new(code: &'a Code, nodes: &'a [Node], skipped: &'a [usize]) -> Search<'a> {
+    fn new(code: &'a Code, nodes: &'a [Node], skipped: Skipped<'a>) -> Search<'a> {
         let (done, path, unbounded) = Default::default();
         Search { code, nodes, skipped, done, path, unbounded }
     }
@@ -338,7 +358,8 @@ impl<'a> Search<'a> {
         self.unbounded.extend(node.unbounded.iter().cloned());
         self.path.push((index, traps));
         let mut depth = Depth { bytes: 0, is_bounded: node.unbounded.is_empty(), next: None };
-        for &callee in node.callees.iter().filter(|it| !self.skipped.contains(it)) {
+        let skipped = self.skipped;
+        for &callee in node.callees.iter().filter(|&&it| !skipped(index, it)) {
             let traps = traps + u8::from(self.nodes[callee].reports_trap && !node.reports_trap);
             if traps > NESTED_TRAPS {
                 continue;

@@ -219,8 +219,10 @@ impl<'p> Lowerer<'p> {
         };
         let mut function = ir::Function::new(name, abi.signature.clone());
         function.site = self.site(def, Span::default());
+        // The stack's bound must tell a handler's calls from those of the code that dispatches it.
+        let is_handler = attributes.interrupt.is_some() || program.name(def) == "on_exception";
         function.attributes = ir::Attributes {
-            no_inline: attributes.no_inline || attributes.naked || attributes.interrupt.is_some(),
+            no_inline: attributes.no_inline || attributes.naked || is_handler,
             never_returns: *abi.ty.result.kind() == TyKind::Never && !abi.has_status,
             cold: false,
             naked: attributes.naked,
