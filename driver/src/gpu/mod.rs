@@ -1,6 +1,9 @@
 //! `tine gpu`: a file's kernels for someone else's host program.
 
 mod describe;
+mod embed;
+
+pub use embed::Use;
 
 use crate::boundary::{self, Checker, Data, Form, Obstacle};
 use crate::{Error, Result, Session, Settings, library, output};
@@ -20,6 +23,8 @@ const LENGTH_LIMIT: i128 = 1 << 31;
 pub enum GpuForm {
     SpirV,
     Ptx { architecture: String },
+    OpenCl,
+    Metal,
 }
 
 struct Kernel {
@@ -39,8 +44,10 @@ pub fn gpu(
     let (platform, emit, extension) = match form.clone() {
         GpuForm::SpirV => (Platform::Vulkan, Emit::SpirV, "spv"),
         GpuForm::Ptx { architecture } => (Platform::Cuda, Emit::Ptx { architecture }, "ptx"),
+        GpuForm::OpenCl => (Platform::OpenCl, Emit::OpenCl, "cl"),
+        GpuForm::Metal => (Platform::Metal, Emit::Metal, "metal"),
     };
-    let soft_float = gpu::ROUTINES.iter().filter(|_| platform == Platform::Vulkan);
+    let soft_float = gpu::ROUTINES.iter().filter(|_| platform != Platform::Cuda);
     let soft_float: BTreeSet<_> =
         soft_float.filter_map(|name| library::builtin_module(name)).collect();
     let session = Session::open_with(file, settings, &Vec::from_iter(soft_float))?;
@@ -76,6 +83,9 @@ pub fn gpu(
     let request = Request { emit, ..Request::object(&session.target, Level::Aggressive) };
     let code = match platform {
         Platform::Cuda => session.llvm(&prepared.module, &request)?,
+        Platform::OpenCl | Platform::Metal => {
+            session.kernel_text(&prepared.module, request.emit)?.into_bytes()
+        }
         Platform::Vulkan => {
             let artifact = tine_spirv::SpirV.compile(&prepared.module, &request);
             artifact.map_err(|error| session.backend_error(&prepared.module, error))?.bytes
@@ -124,19 +134,15 @@ fn find_kernels(session: &Session, file: &Path) -> Result<Vec<Kernel>> {
     Ok(kernels)
 }
 
-fn prepare(
-    session: &Session,
-    kernels: &[Kernel],
-    platform: Platform,
-    after_pass: &mut dyn FnMut(&str, &tine_ir::Module),
-) -> Result<Kernels> {
+/// The kernels, with all that checking their arguments and the platform's passes will call.
+fn lower(session: &Session, kernels: &[Kernel], platform: Platform) -> Result<Lowered> {
     let program = &session.program;
     let mut roots: Vec<DefId> = kernels.iter().map(|kernel| kernel.def).collect();
     for (_, data) in kernels.iter().flat_map(|kernel| &kernel.params) {
         data.add_refinements_to(&mut roots);
     }
     let mut lowered = session.lower(&Roots::Functions(roots.clone()), true)?;
-    if platform == Platform::Vulkan && gpu::uses_floats(&lowered.module) {
+    if platform != Platform::Cuda && gpu::uses_floats(&lowered.module) {
         let is_routine = |&def: &DefId| {
             let symbol = program.attributes(def).export.as_deref();
             program.is_std(def) && symbol.is_some_and(|symbol| gpu::ROUTINES.contains(&symbol))
@@ -144,6 +150,17 @@ fn prepare(
         roots.extend(program.exports().into_iter().filter(is_routine));
         lowered = session.lower(&Roots::Functions(roots), true)?;
     }
+    Ok(lowered)
+}
+
+fn prepare(
+    session: &Session,
+    kernels: &[Kernel],
+    platform: Platform,
+    after_pass: &mut dyn FnMut(&str, &tine_ir::Module),
+) -> Result<Kernels> {
+    let program = &session.program;
+    let mut lowered = lower(session, kernels, platform)?;
     let names: Vec<_> =
         kernels.iter().map(|it| boundary::identifier(program.name(it.def))).collect();
     let ids = kernels.iter().map(|kernel| check_arguments(session, &mut lowered, kernel));
