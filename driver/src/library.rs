@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock};
 struct Files;
 
 /// These and the modules under them make system calls.
-const HOSTED: [&str; 7] = ["std.env", "std.fs", "std.gpu.hosted", "std.io", "std.platforms", "std.proc", "std.time"];
+const HOSTED: [&str; 7] =
+    ["std.env", "std.fs", "std.gpu.hosted", "std.io", "std.platforms", "std.proc", "std.time"];
 
 /// The path of a module's file, from the folder where its name starts.
 pub fn path_of(module: &str) -> String {

@@ -45,7 +45,15 @@ impl Sources {
             entry.push('-');
         }
         let held = [(entry.clone(), text)].into_iter().collect();
-        Sources { entry, entry_path: entry_path.into(), target: target.clone(), has_devices: false, on_libc: false, for_c: false, held }
+        Sources {
+            entry,
+            entry_path: entry_path.into(),
+            target: target.clone(),
+            has_devices: false,
+            on_libc: false,
+            for_c: false,
+            held,
+        }
     }
 
     pub fn entry_path(&self) -> &Path {

@@ -46,24 +46,21 @@ pub const TWO_CORES: &[Board] = &[X86_64, AARCH64, RISCV64];
 pub const EACH_KIND: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M, NRF51, FE310];
 pub const EVERY: &[Board] = &[X86_64, AARCH64, RISCV64, CORTEX_M, STM32, NRF51, FE310];
 
-/// A test's name, the boards that it runs on, those that it does with `TINE_EVERY_BOARD=1`, and its code.
-pub type Test = (&'static str, &'static [Board], &'static [Board], fn(&Workshop, Board));
+/// A test's name, the boards that it runs on, and its code.
+pub type Test = (&'static str, &'static [Board], fn(&Workshop, Board));
 
-/// A list of [`Test`]s, from lines such as `function: BOARDS,` or `function: BOARDS => ALL_BOARDS,`.
+/// A list of [`Test`]s, from lines such as `function: BOARDS,`.
 #[macro_export]
 macro_rules! tests {
-    ($($test:ident: $boards:expr $(=> $all:expr)?,)*) => {
-        &[$((stringify!($test), $boards, $crate::tests!(@last $boards $(, $all)?), $test)),*]
+    ($($test:ident: $boards:expr,)*) => {
+        &[$((stringify!($test), $boards, $test)),*]
     };
-    (@last $boards:expr) => { $boards };
-    (@last $boards:expr, $all:expr) => { $all };
 }
 
 /// Runs those that the command line chooses, each as `BOARD::NAME`.
 pub fn run_tests(tests: &[Test]) -> ! {
-    let on_all = std::env::var_os("TINE_EVERY_BOARD").is_some_and(|value| value == "1");
-    let trials = tests.iter().flat_map(|&(name, usual, all, test)| {
-        (if on_all { all } else { usual }).iter().map(move |&board| {
+    let trials = tests.iter().flat_map(|&(name, boards, test)| {
+        boards.iter().map(move |&board| {
             let short = board.name.trim_start_matches("boards/").trim_end_matches(".toml");
             Trial::test(format!("{short}::{name}"), move || {
                 test(&Workshop::open(), board);

@@ -24,8 +24,14 @@ fn restores_what_gzip_packed_and_refuses_damage() {
     let program = build("examples/gunzip/main.tine");
     let gunzip = |file: &[u8]| run(&mut Command::new(&program), file);
     let text = include_bytes!("../../LICENSE-APACHE");
-    let samples =
-        [vec![], b"a".to_vec(), text.repeat(60), vec![0; 700_000], noise(600_000, 4096), noise(400_000, 200)];
+    let samples = [
+        vec![],
+        b"a".to_vec(),
+        text.repeat(60),
+        vec![0; 700_000],
+        noise(600_000, 4096),
+        noise(400_000, 200),
+    ];
     for contents in &samples {
         for level in ["-1", "-9"] {
             let output = gunzip(&gzip(level, contents));
@@ -49,7 +55,12 @@ fn restores_what_gzip_packed_and_refuses_damage() {
         flipped[at] ^= 0x10;
         for damaged in [&flipped, &packed[..at]] {
             let output = gunzip(damaged);
-            assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
+            assert_eq!(
+                output.status.code(),
+                Some(1),
+                "{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
             assert!(output.stderr.starts_with(b"gunzip: stdin: "));
         }
     }

@@ -1,12 +1,10 @@
 //! `examples/firmware/` and `examples/kernel/`.
 
-use tine_qemu_tests::{
-    BUILT_IN, Board, CORTEX_M, EVERY, FE310, NRF51, STM32, TWO_CORES, Test, Workshop, X86_64, tests,
-};
+use tine_qemu_tests::{BUILT_IN, Board, EVERY, NRF51, TWO_CORES, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    shell_tunes_the_control_loop: &[CORTEX_M, X86_64, STM32, NRF51, FE310] => EVERY,
-    shell_takes_input_that_came_before_it: &[CORTEX_M] => BUILT_IN,
+    shell_tunes_the_control_loop: EVERY,
+    shell_takes_input_that_came_before_it: BUILT_IN,
     firmwares_own_tests_pass: &[NRF51],
     kernel_preempts_and_isolates_tasks: TWO_CORES,
 };

@@ -1,16 +1,13 @@
 //! `on_exception` and `on_trap`.
 
-use tine_qemu_tests::{
-    AARCH64, BUILT_IN, Board, CORTEX_M, EVERY, NRF51, Outcome, RISCV64, TRAP, Test, Workshop,
-    X86_64, tests,
-};
+use tine_qemu_tests::{BUILT_IN, Board, EVERY, NRF51, Outcome, TRAP, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    system_calls_faults_and_user_mode: BUILT_IN => EVERY,
-    on_trap_is_told_the_trap: &[CORTEX_M] => BUILT_IN,
-    trap_inside_on_trap_halts: &[X86_64] => BUILT_IN,
-    trap_inside_on_exception_halts: &[AARCH64] => BUILT_IN,
-    fault_inside_on_exception_halts: &[CORTEX_M, RISCV64] => BUILT_IN,
+    system_calls_faults_and_user_mode: EVERY,
+    on_trap_is_told_the_trap: BUILT_IN,
+    trap_inside_on_trap_halts: BUILT_IN,
+    trap_inside_on_exception_halts: BUILT_IN,
+    fault_inside_on_exception_halts: BUILT_IN,
 };
 
 fn system_calls_faults_and_user_mode(shop: &Workshop, board: Board) {

@@ -2,21 +2,19 @@
 //!
 //! A program waits for what must happen however long that takes, so a slow machine changes nothing.
 
-use tine_qemu_tests::{
-    AARCH64, BUILT_IN, Board, CORTEX_M, EACH_KIND, EVERY, TRAP, Test, Workshop, tests,
-};
+use tine_qemu_tests::{AARCH64, BUILT_IN, Board, CORTEX_M, EVERY, TRAP, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    timer_rings_once_and_never_early: EACH_KIND => EVERY,
-    only_more_urgent_handlers_nest: BUILT_IN => EVERY,
-    nested_handlers_keep_every_register: BUILT_IN => EVERY,
-    context_switches_keep_every_register: BUILT_IN => EVERY,
-    a_changed_frame_is_resumed: &[AARCH64] => BUILT_IN,
-    overflow_under_interrupts_is_a_trap: BUILT_IN => EVERY,
+    timer_rings_once_and_never_early: EVERY,
+    only_more_urgent_handlers_nest: EVERY,
+    nested_handlers_keep_every_register: EVERY,
+    context_switches_keep_every_register: EVERY,
+    a_changed_frame_is_resumed: BUILT_IN,
+    overflow_under_interrupts_is_a_trap: EVERY,
     a_line_needs_a_handler: &[CORTEX_M],
     timer_needs_no_handler: &[CORTEX_M],
     boots_from_the_hypervisors_level: &[AARCH64],
-    unused_support_is_not_linked: &[CORTEX_M] => BUILT_IN,
+    unused_support_is_not_linked: BUILT_IN,
 };
 
 const TIMER: &str = "\

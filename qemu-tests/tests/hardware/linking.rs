@@ -1,9 +1,9 @@
 //! A user's linker script, sections and linker symbols, and C, assembly and objects linked in.
 
-use tine_qemu_tests::{Board, CORTEX_M, EVERY, FE310, STM32, Test, Workshop, X86_64, tests};
+use tine_qemu_tests::{Board, CORTEX_M, EVERY, STM32, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    c_and_assembly_from_the_command_line: &[X86_64, FE310] => EVERY,
+    c_and_assembly_from_the_command_line: EVERY,
     script_objects_and_archives_from_the_boards_file: &[STM32],
     script_from_the_command_line: &[CORTEX_M],
     wrong_inputs_are_named: &[CORTEX_M],

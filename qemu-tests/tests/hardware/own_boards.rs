@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use tine_qemu_tests::{Board, FE310, NRF51, STM32, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    flat_images_match_objcopy: &[STM32] => &[STM32, NRF51, FE310],
+    flat_images_match_objcopy: &[STM32, NRF51, FE310],
     any_command_can_run_a_board: &[STM32],
     missing_emulator_names_its_package: &[STM32],
     mistakes_have_a_place: &[STM32],

@@ -1,11 +1,9 @@
 //! Reads the disassembly, to see that each access to a register is one instruction of its width.
 
-use tine_qemu_tests::{
-    AARCH64, BUILT_IN, Board, EACH_KIND, FE310, RISCV64, Test, Workshop, X86_64, tests,
-};
+use tine_qemu_tests::{AARCH64, Board, EACH_KIND, FE310, RISCV64, Test, Workshop, X86_64, tests};
 
 pub const TESTS: &[Test] = tests! {
-    each_access_is_one_instruction: BUILT_IN => EACH_KIND,
+    each_access_is_one_instruction: EACH_KIND,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]

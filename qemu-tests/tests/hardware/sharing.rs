@@ -1,13 +1,11 @@
 //! `Atomic`, `Locked`, `Raw`, the heap and the console, under interrupts and on two cores.
 
 use std::collections::BTreeMap;
-use tine_qemu_tests::{
-    AARCH64, Board, CORTEX_M, EVERY, NRF51, RISCV64, TRAP, TWO_CORES, Test, Workshop, X86_64, tests,
-};
+use tine_qemu_tests::{Board, CORTEX_M, EVERY, RISCV64, TRAP, TWO_CORES, Test, Workshop, tests};
 
 pub const TESTS: &[Test] = tests! {
-    sharing_under_interrupts: &[X86_64, AARCH64, RISCV64, CORTEX_M, NRF51] => EVERY,
-    sharing_between_cores: &[RISCV64] => TWO_CORES,
+    sharing_under_interrupts: EVERY,
+    sharing_between_cores: TWO_CORES,
     second_core_has_its_own_guard_and_faults: TWO_CORES,
     counts_are_atomic_only_where_values_can_cross: &[RISCV64],
     one_core_has_none_to_start: &[CORTEX_M],

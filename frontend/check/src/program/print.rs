@@ -38,6 +38,11 @@ impl Program {
         Printer { program: self, name: &name, unknown, for_people: true }.ty(ty)
     }
 
+    /// How the entry module can name a top-level definition, if it can.
+    pub fn spelling_in_entry(&self, def: DefId) -> Option<String> {
+        self.spelling(self.entry_module, def)
+    }
+
     /// How `viewer` can name a top-level definition, if it can.
     pub(crate) fn spelling(&self, viewer: ModuleId, def: DefId) -> Option<String> {
         let name = self.name(def);

@@ -5,6 +5,9 @@ use crate::program::*;
 
 const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 
+/// Each step down from a type is a field, or `None` for an index, with the type that it reaches.
+type Route = Vec<(Option<usize>, Type)>;
+
 fn method(name: &'static str, receiver: Expr, args: Vec<Expr>) -> ExprKind {
     ExprKind::Method(name, Box::new(receiver), args)
 }
@@ -95,13 +98,7 @@ impl Generator {
         )
     }
 
-    /// The ways from a type down to `wanted`, each a list of fields, with `None` for an index.
-    fn routes(
-        &self,
-        from: &Type,
-        wanted: &dyn Fn(&Type) -> bool,
-        depth: u32,
-    ) -> Vec<Vec<(Option<usize>, Type)>> {
+    fn routes(&self, from: &Type, wanted: &dyn Fn(&Type) -> bool, depth: u32) -> Vec<Route> {
         let mut routes = if wanted(from) { vec![vec![]] } else { vec![] };
         let fields =
             self.program.fields(from).into_iter().enumerate().map(|(index, ty)| (Some(index), ty));
@@ -123,7 +120,7 @@ impl Generator {
         scope: &Scope,
         usable: impl Fn(&Mode) -> bool,
         wanted: &dyn Fn(&Type) -> bool,
-    ) -> Option<(Variable, Vec<(Option<usize>, Type)>)> {
+    ) -> Option<(Variable, Route)> {
         let variables = scope.variables.iter().filter(|it| usable(&it.mode));
         let routes: Vec<_> = variables
             .flat_map(|it| {
