@@ -197,6 +197,46 @@ fn a_library_holds_its_own_c_and_names_what_else_it_needs() {
 }
 
 #[test]
+fn library_folders_reach_pkg_config_and_cmake() {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    let project = "cmake_minimum_required(VERSION 3.16)\nproject(caller C)\nfind_package(foo REQUIRED)\n\
+                   add_executable(caller caller.c)\ntarget_link_libraries(caller foo::foo)\n";
+    let files = [
+        (
+            "lib.tine",
+            "extern fn far() -> I32 ! ffi from \"far\"\npub fn get() -> I32 ! ffi = far()\n",
+        ),
+        ("tine.toml", "format = 1\n[link]\nlibrary-folders = [\"far away\"]\n"),
+        ("far.c", "int far(void) { return 99; }\n"),
+        (
+            "caller.c",
+            "#include \"libfoo.h\"\nint main(void) { int32_t n; return foo_get(&n) || n != 99; }\n",
+        ),
+        ("CMakeLists.txt", project),
+    ];
+    files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    fs::create_dir(folder.join("far away")).unwrap();
+    let tool = |name: &str, args: &[&str]| {
+        run(
+            Command::new(name).args(args).env("CMAKE_PREFIX_PATH", folder).current_dir(folder),
+            name,
+        )
+    };
+    tool("gcc", &["-shared", "-fPIC", "far.c", "-o", "far away/libfar.so"]);
+    let export = || export_command(&folder.join("lib.tine"), &folder.join("libfoo"));
+
+    run(&mut export(), "tine");
+    tool("cmake", &["-B", "build"]);
+    tool("cmake", &["--build", "build"]);
+    run(&mut Command::new(folder.join("build/caller")), "libc6");
+
+    run(export().arg("--shared"), "tine");
+    let caller = folder.join("caller.c");
+    assert_eq!(program("gcc", caller.to_str().unwrap(), folder, &pkg_config("foo", folder)), "");
+}
+
+#[test]
 fn what_cannot_be_exported_is_named() {
     let cases = [
         ("pub fn f(each: fn(Int) -> Int) -> Int = each(1)", "E0850", "the parameter `each` of `f`"),
@@ -237,6 +277,10 @@ fn what_cannot_be_exported_is_named() {
     let output = export_command(&file, &library).arg("--shared").output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(said.contains("E0862") && said.contains("lib.tine:1:"), "{said}");
+    fs::write(&file, "pub fn f() ! ffi = absent()\nextern fn absent() ! ffi").unwrap();
+    let output = export_command(&file, &library).arg("--shared").output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("defines `absent`") && said.contains("lib.tine:2:"), "{said}");
     let output =
         export_command(&here("rows.tine"), &folder.path().join("lib$(x)")).output().unwrap();
     assert_eq!(output.status.code(), Some(2));

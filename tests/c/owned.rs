@@ -30,6 +30,17 @@ fn nothing_leaks_from_c_or_cpp_or_under_valgrind() {
     call(valgrind.arg("--fair-sched=yes").arg(program), "valgrind");
 }
 
+#[test]
+fn deep_values_are_freed_and_repeated_handles_are_refused() {
+    let folder = TempDir::new().unwrap();
+    let (folder, library) = (folder.path(), folder.path().join("libfoo.a"));
+    export("reach.tine", &library, &[]);
+    let program = compile("gcc", "reach.c", folder, &[library.to_str().unwrap(), COUNT_BLOCKS]);
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--leak-check=full", "--error-exitcode=9"]).arg(program);
+    assert_eq!(run(&mut valgrind, "valgrind"), "done\n");
+}
+
 /// Only as source can the library's own code be instrumented.
 #[test]
 fn the_sanitizers_find_nothing() {

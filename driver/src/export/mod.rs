@@ -11,7 +11,7 @@ mod types;
 use crate::{BackendName, Error, Result, Session, Settings, gpu, output};
 use header::Header;
 use interface::Function;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tine_backend::Level;
 use tine_ir::{Module, Site, Verified};
 use tine_lower::c_form::Form;
@@ -30,6 +30,8 @@ struct Library {
     module: Verified,
     /// The `-l` options for the libraries that it calls.
     needs: Vec<String>,
+    /// Where else those are looked for.
+    folders: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,17 +58,12 @@ pub fn export_c(file: &Path, settings: &Settings, library: &Path, form: LibraryF
 
     let (library_file, code, pkg_config, cmake) = if form == LibraryForm::Source {
         let code = source::write(&session, &made)?.into_bytes();
-        (
-            format!("lib{name}.c"),
-            code,
-            source::pkg_config(name, &made.needs),
-            source::cmake(name, &made.needs),
-        )
+        (format!("lib{name}.c"), code, source::pkg_config(name, &made), source::cmake(name, &made))
     } else {
         let library_file = format!("lib{name}.{}", if shared { "so" } else { "a" });
         let code = package::build(&session, &made, shared.then_some(&library_file))?;
-        let cmake = package::cmake(name, &library_file, shared, &made.needs);
-        (library_file, code, package::pkg_config(name, &made.needs), cmake)
+        let cmake = package::cmake(name, &library_file, shared, &made);
+        (library_file, code, package::pkg_config(name, &made), cmake)
     };
     let files = [
         (format!("lib{name}.h"), made.header.text.into_bytes()),
@@ -124,10 +121,10 @@ fn translate(session: &Session, prefix: &str) -> Result<Library> {
 
     let mut module = session.lower(&Roots::Library(header.entries.clone()), true)?.module;
     session.attach_devices(&mut module, gpu::Use::Library)?;
-    let needs = needs(session, &module)?;
+    let (needs, folders) = (needs(session, &module)?, folders(session)?);
     let (module, sites) = run_passes(session, module, &functions, &header)?;
     let glue = glue::write(session, prefix, &header, &module, &sites);
-    Ok(Library { header, glue, module, needs })
+    Ok(Library { header, glue, module, needs, folders })
 }
 
 fn run_passes(
@@ -172,4 +169,18 @@ fn needs(session: &Session, module: &Module) -> Result<Vec<String>> {
         ))),
         None => Ok(needs.into_iter().collect()),
     }
+}
+
+/// These go into the same files, where some characters can't be quoted.
+fn folders(session: &Session) -> Result<Vec<String>> {
+    let is_special = |it: char| it.is_control() || "$;\"\\[]".contains(it);
+    let text = |folder: &PathBuf| match folder.to_str() {
+        Some(text) if !text.contains(is_special) => Ok(text.to_owned()),
+        _ => Err(Error::Failed(format!(
+            "pkg-config and CMake can't be told of the library folder `{}`\n\
+             Its path must be UTF-8, with no control character and none of `$ ; \" \\ [ ]`.",
+            folder.display()
+        ))),
+    };
+    session.library_folders()?.iter().map(text).collect()
 }

@@ -64,8 +64,10 @@ pub fn build(session: &Session, library: &Library, soname: Option<&str>) -> Resu
     if let Some(soname) = soname {
         let mut link = compiler.command();
         link.args(["-shared", "-o", "library", "tine.o", "-Wl,--gc-sections", "-Wl,--as-needed"]);
-        link.arg(format!("-Wl,-soname,{soname}"));
-        link.args(session.library_folders()?.into_iter().flat_map(|it| ["-L".into(), it]));
+        link.arg("-Wl,--no-undefined").arg(format!("-Wl,-soname,{soname}"));
+        for searched in &library.folders {
+            link.args(["-L", searched, "-Xlinker", "-rpath", "-Xlinker", searched]);
+        }
         link.args(&library.needs).current_dir(folder);
         match process::capture(&mut link, None)? {
             (Ending::Status(0), _) => {}
@@ -97,8 +99,10 @@ fn run(folder: &Path, command: &mut Command) -> Result<()> {
 }
 
 /// It finds the library beside itself, so the folder can move.
-pub fn pkg_config(name: &str, needs: &[String]) -> String {
-    let needs: String = needs.iter().map(|need| format!(" {need}")).collect();
+pub fn pkg_config(name: &str, library: &Library) -> String {
+    let quoted = |folder: &str| folder.replace(' ', "\\ ").replace('#', "\\#").replace('\'', "\\'");
+    let folders = library.folders.iter().map(|folder| format!(" -L{}", quoted(folder)));
+    let needs: String = folders.chain(library.needs.iter().map(|it| format!(" {it}"))).collect();
     format!(
         "Name: {name}\n\
          Description: A library written in Tine\n\
@@ -108,8 +112,9 @@ pub fn pkg_config(name: &str, needs: &[String]) -> String {
     )
 }
 
-pub fn cmake(name: &str, library_file: &str, shared: bool, needs: &[String]) -> String {
-    let (kind, needs) = (if shared { "SHARED" } else { "STATIC" }, needs.join(";"));
+pub fn cmake(name: &str, library_file: &str, shared: bool, library: &Library) -> String {
+    let kind = if shared { "SHARED" } else { "STATIC" };
+    let (needs, folders) = (library.needs.join(";"), library.folders.join(";"));
     format!(
         r#"# Written by `tine export-c`.
 if(NOT TARGET {name}::{name})
@@ -117,6 +122,7 @@ if(NOT TARGET {name}::{name})
   set_target_properties({name}::{name} PROPERTIES
     IMPORTED_LOCATION "${{CMAKE_CURRENT_LIST_DIR}}/{library_file}"
     INTERFACE_INCLUDE_DIRECTORIES "${{CMAKE_CURRENT_LIST_DIR}}"
+    INTERFACE_LINK_DIRECTORIES "{folders}"
     INTERFACE_LINK_LIBRARIES "{needs}")
 endif()
 "#

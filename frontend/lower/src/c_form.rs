@@ -137,6 +137,17 @@ impl Form {
         })
     }
 
+    /// For a type whose form is `Unit`: whether it has no values.
+    pub fn holds_never(program: &Program, ty: Ty) -> bool {
+        let parts = match ty.unrefined().kind() {
+            TyKind::Never => return true,
+            TyKind::Tuple(items) => items.clone(),
+            TyKind::Named(def, args) => declared_form(program, *def, args).parts(),
+            _ => vec![],
+        };
+        parts.into_iter().any(|part| Form::holds_never(program, part))
+    }
+
     pub fn passing(&self, by_mut_ref: bool) -> Passing {
         match self {
             Form::Unit => Passing::Omitted,

@@ -24,7 +24,7 @@ fn procedure(params: &[Type]) -> Signature {
 
 impl Lowerer<'_> {
     /// Takes a cell's `{next, destroy}`, and the head of the pending list.
-    fn destroy_signature(&mut self) -> Signature {
+    pub(super) fn destroy_signature(&mut self) -> Signature {
         let signature = procedure(&[Type::PTR, self.module.types.reference(Type::PTR)]);
         // The passes leave C's convention alone, and so take no call of these to trap.
         Signature { c_convention: self.unwinds, ..signature }
@@ -255,7 +255,7 @@ impl<'p> Writer<'_, 'p> {
         self.call_function(destroy, vec![link, no_list]);
     }
 
-    fn destroy_later(&mut self, link: Value, pending: Option<Value>) {
+    pub(super) fn destroy_later(&mut self, link: Value, pending: Option<Value>) {
         let Some(head) = pending.map(Place::behind) else {
             let run = self.lowerer.request(
                 "tine.destroy_pending".into(),

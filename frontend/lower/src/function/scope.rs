@@ -23,6 +23,8 @@ pub enum Cleanup<'p> {
         place: Place,
         ty: Ty,
     },
+    /// Takes the marks off the handles in the list that has this head.
+    Unmark(Value),
     /// Runs the `drop` function of a handle that has no cell yet.
     Close {
         payload: Place,
@@ -82,7 +84,8 @@ impl<'p> Writer<'_, 'p> {
         match self.cleanups[index].clone() {
             Cleanup::Release { place, ty, holds } => self.release_if(holds.as_ref(), &place, ty),
             Cleanup::Run(block) => _ = self.invoke(&block, vec![], None),
-            Cleanup::Dispose { place, ty } => self.dispose(&place, ty),
+            Cleanup::Dispose { place, ty } => self.dispose(&place, ty, None),
+            Cleanup::Unmark(head) => self.unmark(head),
             Cleanup::Close { payload, ty } => self.close_unallocated(&payload, ty),
             Cleanup::Forgotten => {}
         }

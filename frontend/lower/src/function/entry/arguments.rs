@@ -7,7 +7,7 @@ use crate::function::{Flow, Val, Where, Writer};
 use crate::repr::slot;
 use tine_check::def::DefId;
 use tine_check::effect;
-use tine_check::ty::{FnTy, ParamTy, Ty};
+use tine_check::ty::{FnTy, ParamTy, Ty, TyKind};
 use tine_ir::{BinaryOp, Comparison, Place, Type, Value};
 
 #[derive(Default)]
@@ -16,7 +16,6 @@ pub struct Arguments<'p> {
     /// What each `&mut` handle points to, and its state when it is ready.
     pub changed_handles: Vec<(Place, i128)>,
     pub copies: Vec<Copied>,
-    loans: Vec<Loan<'p>>,
 }
 
 /// A `&mut` argument that the function changes a copy of.
@@ -43,12 +42,20 @@ impl<'p> Writer<'_, 'p> {
     ) -> Flow<Arguments<'p>> {
         let signature = self.lowerer.program.signature(def);
         let (may_keep, owned) = (self.may_keep(&signature.ty), self.owned_params(def, &[]));
-        let mut arguments = Arguments::default();
-        for (index, (&param, name)) in
-            signature.ty.params.iter().zip(&signature.param_names).enumerate()
-        {
-            let (blame, depth) = (Blame { name, at }, self.cleanups.len());
-            let raw = self.receive(param, given, blame, &mut arguments.loans);
+        let (params, mut arguments, mut loans) =
+            (&signature.ty.params, Arguments::default(), vec![]);
+        let mut received = vec![];
+        for (index, (&param, name)) in params.iter().zip(&signature.param_names).enumerate() {
+            let blame = Blame::new(name, at);
+            received.push((index, param, blame, self.receive(param, given, blame, &mut loans)));
+        }
+        let unmarking = self.cleanups.len();
+        let marks = self.needs_marks(params).then(|| self.start_marking());
+        received.sort_by_key(|&(_, param, ..)| marks.is_some() && !is_changed(param));
+        arguments.values = vec![Val::Nothing; params.len()];
+        for (index, param, mut blame, raw) in received {
+            blame.marks = marks.filter(|_| is_changed(param) && self.lowerer.has_handles(param.ty));
+            let depth = self.cleanups.len();
             let val = match self.accept(param, &raw, may_keep, blame, &mut arguments)? {
                 Val::Place(copy)
                     if owned.get(index) == Some(&true) && self.cleanups.len() > depth =>
@@ -61,15 +68,24 @@ impl<'p> Writer<'_, 'p> {
                 }
                 val => val,
             };
-            arguments.values.push(val);
+            arguments.values[index] = val;
+        }
+        if marks.is_some() {
+            self.release_early(unmarking..unmarking + 1);
         }
         Ok(arguments)
     }
 
+    /// Handles that are parameters themselves are few, and are compared with each other instead.
+    fn needs_marks(&self, params: &[ParamTy]) -> bool {
+        let holders = || params.iter().filter(|param| self.lowerer.has_handles(param.ty));
+        holders().any(|&param| is_changed(param))
+            && holders().any(|param| !matches!(self.lowerer.form(param.ty), Form::Handle))
+    }
+
     /// Whether a text or a list could outlive the call. If not, it needn't be copied.
     fn may_keep(&mut self, function: &FnTy) -> bool {
-        let changed =
-            function.params.iter().filter(|param| param.by_mut_ref || is_mutable_slice(param.ty));
+        let changed = function.params.iter().filter(|&&param| is_changed(param));
         let outputs = changed.map(|param| param.ty).chain([function.result]);
         let mut outputs = outputs.chain(function.effects.fails.iter().copied());
         function.effects.plain & effect::STATIC != 0
@@ -86,7 +102,7 @@ impl<'p> Writer<'_, 'p> {
     ) -> Place {
         let (form, c_type) = (self.lowerer.form(param.ty), self.lowerer.c_type(param.ty));
         let mut next = || given.next().expect("the signature came from these forms");
-        let (name, mutable) = (blame.name, param.by_mut_ref || is_mutable_slice(param.ty));
+        let (name, mutable) = (blame.name, is_changed(param));
         let passing = form.passing(param.by_mut_ref);
         if passing == Passing::Address {
             let pointer = next();
@@ -100,7 +116,13 @@ impl<'p> Writer<'_, 'p> {
         }
         let place = self.c_temporary(param.ty);
         if passing == Passing::Value {
-            self.store(&place, next());
+            let value = next();
+            self.store(&place, value);
+            if let Form::Handle = form {
+                let whole = self.lowerer.handle_type(param.ty);
+                let (start, bytes) = (self.check_pointer(value, whole, None, blame), self.word(1));
+                self.lend(Loan { name, start, bytes, mutable }, blame.at, loans);
+            }
         } else if passing == Passing::Run {
             self.store_int(&place.field(slot::CELL), 0);
             self.store(&place.field(slot::LIST_DATA), next());
@@ -143,9 +165,6 @@ impl<'p> Writer<'_, 'p> {
             Form::Handle => {
                 let handle = self.load(raw);
                 let whole = self.check_handle(handle, ty, false, blame);
-                let (start, bytes) = (self.b.bit_cast(handle, self.word), self.word(1));
-                let loan = Loan { name: blame.name, start, bytes, mutable: by_mut_ref };
-                self.lend(loan, blame.at, &mut arguments.loans);
                 if by_mut_ref {
                     arguments.changed_handles.push((whole.clone(), self.lowerer.ready_state(ty)));
                 }
@@ -183,11 +202,7 @@ impl<'p> Writer<'_, 'p> {
             };
             let (first, second) = (starts_outside(earlier, &loan), starts_outside(&loan, earlier));
             let apart = self.b.op(Type::BOOL, tine_ir::Op::Binary(BinaryOp::And, first, second));
-            self.demand(
-                apart,
-                Blame { name: earlier.name, at },
-                &format!("overlaps `{}`", loan.name),
-            );
+            self.demand(apart, Blame::new(earlier.name, at), &format!("overlaps `{}`", loan.name));
         }
         loans.push(loan);
     }
@@ -209,6 +224,6 @@ impl<'p> Writer<'_, 'p> {
     }
 }
 
-fn is_mutable_slice(ty: Ty) -> bool {
-    matches!(ty.unrefined().kind(), tine_check::ty::TyKind::Slice { mutable: true, .. })
+fn is_changed(param: ParamTy) -> bool {
+    param.by_mut_ref || matches!(param.ty.unrefined().kind(), TyKind::Slice { mutable: true, .. })
 }

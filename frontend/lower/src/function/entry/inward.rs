@@ -3,7 +3,7 @@
 //! A copy is made into zeros, and can be released at every step.
 
 use super::Crossing;
-use super::layout::{STATE, VALUE};
+use super::layout::{CHANGING, MARKED, STATE, VALUE};
 use crate::c_form::{Fields, Form};
 use crate::function::call::Caller;
 use crate::function::{Flow, Job, Val, Where, Writer};
@@ -20,6 +20,14 @@ const IS_UTF8: &str = "std.str.utf8.is_valid";
 pub struct Blame<'a> {
     pub name: &'a str,
     pub at: Where,
+    /// If its handles are to be marked: the head of the list that they join.
+    pub marks: Option<Value>,
+}
+
+impl<'a> Blame<'a> {
+    pub fn new(name: &'a str, at: Where) -> Self {
+        Blame { name, at, marks: None }
+    }
 }
 
 /// The element of a `Str`, a `List` or a slice.
@@ -100,7 +108,9 @@ impl<'p> Writer<'_, 'p> {
         let state = self.load(&place.field(STATE));
         let condition = self.b.compare_with(Comparison::Eq, state, ready);
         let otherwise = self.block(|this| {
-            let is_ours = this.b.compare_with(Comparison::Eq, state, ready + 1);
+            let is_unmarked = this.b.compare_with(Comparison::Ne, state, ready + MARKED);
+            this.demand(is_unmarked, blame, "repeats a handle that is in a `&mut` argument");
+            let is_ours = this.b.compare_with(Comparison::Eq, state, ready + CHANGING);
             let name = this.lowerer.program.type_name(ty.unrefined());
             this.demand(is_ours, blame, &format!("is not a handle of `{name}`"));
             if !to_free {
@@ -109,6 +119,9 @@ impl<'p> Writer<'_, 'p> {
             }
         });
         self.b.push(InstKind::If { condition, then: vec![], otherwise });
+        if let Some(head) = blame.marks {
+            self.mark(handle, ty, head);
+        }
         place
     }
 
@@ -140,7 +153,8 @@ impl<'p> Writer<'_, 'p> {
 
     fn needs_check(&self, ty: Ty) -> bool {
         self.lowerer.forms_in(ty).iter().any(|(part, form)| {
-            matches!(part.kind(), TyKind::Refined(..) | TyKind::Never)
+            matches!(part.kind(), TyKind::Refined(..))
+                || matches!(form, Form::Unit) && Form::holds_never(self.lowerer.program, *part)
                 || matches!(form, Form::Bool | Form::Enum(..) | Form::Sum(..) | Form::Callback(_))
         })
     }
@@ -156,7 +170,7 @@ impl<'p> Writer<'_, 'p> {
             })
         };
         match self.lowerer.form(ty) {
-            Form::Unit if matches!(ty.unrefined().kind(), TyKind::Never) => {
+            Form::Unit if Form::holds_never(self.lowerer.program, ty) => {
                 let exists = self.b.int(Type::BOOL, 0);
                 self.demand(exists, blame, "holds a `Never`");
             }
@@ -241,10 +255,12 @@ impl<'p> Writer<'_, 'p> {
             self.move_to(to, &Val::Place(value), bare);
             return Ok(());
         }
-        let args = vec![self.address(to), self.address(from), self.site_value(blame.at)];
+        let mut args = vec![self.address(to), self.address(from), self.site_value(blame.at)];
+        args.extend(blame.marks);
         let params = args.iter().map(|&arg| Param::plain(self.b.type_of(arg))).collect();
+        let action = if blame.marks.is_some() { "from_c_marking" } else { "from_c" };
         let name =
-            format!("{}#from_c.{}", self.lowerer.program.type_path(ty.unrefined()), blame.name);
+            format!("{}#{action}.{}", self.lowerer.program.type_path(ty.unrefined()), blame.name);
         let job = Job::Crossing(Crossing::Import(ty.unrefined(), blame.name.into()));
         let function =
             self.lowerer.request(name, &Signature { params, ..Signature::default() }, job);
@@ -254,9 +270,10 @@ impl<'p> Writer<'_, 'p> {
     }
 
     pub(super) fn write_import(&mut self, ty: Ty, name: &str) -> Flow {
-        let [to, from, at] = self.b.body.params[..] else { unreachable!("it has three") };
+        let [to, from, at] = [0, 1, 2].map(|index| self.b.body.params[index]);
         let (to, from) = (&Place::behind(to), &Place::behind(from));
-        let blame = Blame { name, at: Where::Passed(at) };
+        let blame =
+            Blame { name, at: Where::Passed(at), marks: self.b.body.params.get(3).copied() };
         match self.lowerer.form(ty) {
             Form::Handle => {
                 let (handle, bare) = (self.load(from), self.lowerer.bare(ty));

@@ -9,7 +9,13 @@ use tine_ir::{Place, Type, TypeKind, Value};
 
 /// The fields of what a handle points to.
 pub const STATE: u32 = 0;
-pub const VALUE: u32 = 1;
+pub const NEXT_MARKED: u32 = 1;
+pub const VALUE: u32 = 2;
+
+/// Added to a handle's state while a call changes it. It stays after a trap.
+pub const CHANGING: i128 = 1;
+/// Added from when a `&mut` argument is found to hold it until all arguments have been checked.
+pub const MARKED: i128 = 2;
 
 impl Lowerer<'_> {
     pub(super) fn form(&self, ty: Ty) -> Form {
@@ -90,16 +96,16 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn handle_type(&mut self, ty: Ty) -> Type {
-        let fields = vec![self.module.types.word(), self.tine_type(ty)];
+        let fields = vec![self.module.types.word(), Type::PTR, self.tine_type(ty)];
         self.module.types.record("handle", fields)
     }
 
     /// A handle's state while it may be used: a number of its type's own, so that a handle of
-    /// another type is noticed. It is one more while a call changes it, and stays so after a trap.
+    /// another type is noticed.
     pub(super) fn ready_state(&mut self, ty: Ty) -> i128 {
         let ty = self.bare(ty);
         let fnv = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-        (self.program.type_path(ty).bytes().fold(0x811c_9dc5, fnv) & 0x3fff_fffe | 0x4000_0000)
+        (self.program.type_path(ty).bytes().fold(0x811c_9dc5, fnv) & 0x3fff_fffc | 0x4000_0000)
             .into()
     }
 }

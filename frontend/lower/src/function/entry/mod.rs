@@ -5,8 +5,10 @@
 //! bytes. Several failures share a tagged union.
 
 mod arguments;
+mod dispose;
 mod inward;
 mod layout;
+mod marks;
 mod outward;
 
 use super::call::Caller;
@@ -18,7 +20,7 @@ use crate::lowerer::{Lowerer, Origin};
 use crate::repr::{Class, slot};
 use crate::{EntryPoint, entry_symbol};
 use inward::Blame;
-use layout::STATE;
+use layout::{CHANGING, STATE};
 use tine_check::def::DefId;
 use tine_check::ty::{Ty, TyKind};
 use tine_diagnostic::Span;
@@ -36,6 +38,9 @@ pub enum Crossing {
     Import(Ty, String),
     Export(Ty),
     Dispose(Ty),
+    /// For a list of these that was left pending.
+    DisposeList(Ty),
+    Unmark,
 }
 
 /// The result or a failure, until it is handed to C.
@@ -108,6 +113,8 @@ impl<'p> Writer<'_, 'p> {
             Crossing::Import(ty, name) => return self.write_import(ty, &name),
             Crossing::Export(ty) => return self.write_export(ty),
             Crossing::Dispose(ty) => return self.write_dispose(ty),
+            Crossing::DisposeList(element) => return self.write_dispose_list(element),
+            Crossing::Unmark => return self.write_unmark(),
             Crossing::Entry(EntryPoint::Free(ty)) => self.write_free(ty)?,
             Crossing::Entry(EntryPoint::Call(def)) => self.write_entry(def)?,
         };
@@ -134,7 +141,7 @@ impl<'p> Writer<'_, 'p> {
 
     fn write_free(&mut self, ty: Ty) -> Flow<Value> {
         let (pointer, c_type) = (self.b.body.params[0], self.lowerer.c_type(ty));
-        let blame = Blame { name: "value", at: Where::Fixed(Site::NONE) };
+        let blame = Blame::new("value", Where::Fixed(Site::NONE));
         self.labelled(|this, done| {
             let is_null = this.b.compare_with(Comparison::Eq, pointer, 0);
             this.require(is_null, false, done)?;
@@ -147,7 +154,7 @@ impl<'p> Writer<'_, 'p> {
                 this.check_handle(handle, ty, true, blame);
             }
             this.watching(|this| {
-                this.dispose(&place, ty);
+                this.dispose(&place, ty, None);
                 this.clear(&place);
                 Ok(())
             })
@@ -173,14 +180,14 @@ impl<'p> Writer<'_, 'p> {
         let changed = self.watching(|this| {
             let arguments = this.accept_all(def, &mut given, at)?;
             if let Some((out, ty)) = out {
-                this.check_pointer(out, ty, None, Blame { name: "out", at });
+                this.check_pointer(out, ty, None, Blame::new("out", at));
             }
             if let Some((err, ty)) = err {
                 let is_null = this.b.compare_with(Comparison::Eq, err, 0);
-                this.check_pointer(err, ty, Some(is_null), Blame { name: "err", at });
+                this.check_pointer(err, ty, Some(is_null), Blame::new("err", at));
             }
             for (handle, ready) in &arguments.changed_handles {
-                this.store_int(&handle.field(STATE), ready + 1);
+                this.store_int(&handle.field(STATE), ready + CHANGING);
             }
             this.labelled(|this, done| {
                 let call = Call {

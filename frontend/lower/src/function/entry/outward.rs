@@ -1,4 +1,4 @@
-//! Values for C, and freeing them. One is made into zeros, and can be freed at every step.
+//! Values for C. One is made into zeros, and can be freed at every step.
 
 use super::Crossing;
 use super::layout::{STATE, VALUE};
@@ -7,7 +7,7 @@ use crate::function::scope::Cleanup;
 use crate::function::{Flow, Job, Val, Writer};
 use crate::repr::{Content, Tagging, slot};
 use tine_check::ty::Ty;
-use tine_ir::{BinaryOp, Comparison, InstKind, Op, Param, Place, Signature, Type, Value};
+use tine_ir::{BinaryOp, Comparison, FuncId, InstKind, Op, Param, Place, Signature, Type, Value};
 
 impl<'p> Writer<'_, 'p> {
     /// A place for one of C's values, which the current scope frees.
@@ -39,16 +39,13 @@ impl<'p> Writer<'_, 'p> {
         }
     }
 
-    fn call_crossing(&mut self, name: String, crossing: Crossing, places: &[&Place]) {
-        let args: Vec<_> = places.iter().map(|place| self.address(place)).collect();
+    pub(super) fn crossing_for(&mut self, name: String, job: Crossing, args: &[Value]) -> FuncId {
         let params = args.iter().map(|&arg| Param::plain(self.b.type_of(arg))).collect();
-        let (signature, may_trap) =
-            (Signature { params, ..Signature::default() }, matches!(crossing, Crossing::Export(_)));
-        let function = self.lowerer.request(name, &signature, Job::Crossing(crossing));
-        if may_trap {
-            self.guard();
-        }
-        self.call_function(function, args);
+        self.lowerer.request(
+            name,
+            &Signature { params, ..Signature::default() },
+            Job::Crossing(job),
+        )
     }
 
     pub(super) fn export(&mut self, to: &Place, from: &Place, ty: Ty) {
@@ -58,7 +55,10 @@ impl<'p> Writer<'_, 'p> {
             return self.copy_to(&to, &Val::Place(from.clone()), ty);
         }
         let name = format!("{}#to_c", self.lowerer.program.type_path(ty));
-        self.call_crossing(name, Crossing::Export(ty), &[to, from]);
+        let args = vec![self.address(to), self.address(from)];
+        let function = self.crossing_for(name, Crossing::Export(ty), &args);
+        self.guard();
+        self.call_function(function, args);
     }
 
     /// Frees what C had in a place, and leaves a new value there.
@@ -67,7 +67,7 @@ impl<'p> Writer<'_, 'p> {
         let new = self.blank(ty);
         self.export(&new, from, ty);
         self.cleanups.truncate(depth);
-        self.dispose(to, ty);
+        self.dispose(to, ty, None);
         self.copy_bytes(to, &new);
     }
 
@@ -121,7 +121,7 @@ impl<'p> Writer<'_, 'p> {
         Ok(())
     }
 
-    fn each_variant(
+    pub(super) fn each_variant(
         &mut self,
         on: Value,
         variants: &[(String, Fields)],
@@ -141,11 +141,12 @@ impl<'p> Writer<'_, 'p> {
             let is_empty = this.b.compare_with(Comparison::Eq, len, 0);
             this.require(is_empty, false, done)?;
             let each = this.lowerer.c_type(element);
-            let size = this.size_for(0, len, each);
-            let align = this.word(this.lowerer.module.types.align(each));
+            let (header, align) = this.lowerer.block_header(element);
+            let (size, align) = (this.size_for(header, len, each), this.word(align));
             let block = this.b.op(Type::PTR, Op::Allocate { size, align });
             this.store(&to.field(slot::CELL), block);
-            this.store(&to.field(slot::LIST_DATA), block);
+            let data = this.offset(block, header.into());
+            this.store(&to.field(slot::LIST_DATA), data);
             let (raw, _) = this.c_elements(to, element);
             this.count_to(len, |this, index| {
                 this.clear(&raw.at(index));
@@ -156,85 +157,5 @@ impl<'p> Writer<'_, 'p> {
             });
             Ok(())
         })
-    }
-
-    pub(in crate::function) fn dispose(&mut self, place: &Place, ty: Ty) {
-        let ty = self.lowerer.bare(ty);
-        if !Form::is_owned(self.lowerer.program, ty) {
-            return;
-        }
-        let name = format!("tine.dispose[{}]", self.lowerer.program.type_path(ty));
-        self.call_crossing(name, Crossing::Dispose(ty), &[place]);
-    }
-
-    pub(super) fn write_dispose(&mut self, ty: Ty) -> Flow {
-        let place = Place::behind(self.b.body.params[0]);
-        if self.lowerer.is_laid_out_alike(ty) {
-            let value = self.view(&place, ty);
-            self.release(&value, ty, None);
-            return Ok(());
-        }
-        let dispose_fields = |this: &mut Self, place: &Place, fields: &Fields| {
-            (0..)
-                .zip(fields)
-                .for_each(|(index, &(_, field))| this.dispose(&place.field(index), field));
-        };
-        let dispose_all = |this: &mut Self, elements: &Place, len, element| {
-            this.count_to(len, |this, index| {
-                this.dispose(&elements.at(index), element);
-                Ok(())
-            });
-        };
-        match self.lowerer.form(ty) {
-            Form::Handle => {
-                let whole = self.lowerer.handle_type(ty);
-                self.free_unless_null(&place, whole, |this, handle| {
-                    let value = this.handle_at(handle, ty).field(VALUE);
-                    this.release(&value, ty, None);
-                    this.word(1)
-                });
-            }
-            Form::List(element) => {
-                let each = self.lowerer.c_type(element);
-                self.free_unless_null(&place.field(slot::CELL), each, |this, _| {
-                    let (elements, len) = this.c_elements(&place, element);
-                    dispose_all(this, &elements, len, element);
-                    len
-                });
-            }
-            Form::Array(element, len) => {
-                let len = self.word(len);
-                dispose_all(self, &place, len, element);
-            }
-            Form::Record(fields) => dispose_fields(self, &place, &fields),
-            Form::Sum(_, variants) => {
-                let on = self.load(&place.field(slot::TAG));
-                self.each_variant(on, &variants, |this, index, fields| {
-                    dispose_fields(this, &place.field(slot::VARIANTS).field(index), fields);
-                });
-            }
-            _ => unreachable!("any other form is laid out alike"),
-        }
-        Ok(())
-    }
-
-    /// `empty` lets go of what the block holds, and gives how many of `each` that was.
-    fn free_unless_null(
-        &mut self,
-        pointer: &Place,
-        each: Type,
-        empty: impl FnOnce(&mut Self, Value) -> Value,
-    ) {
-        let address = self.load(pointer);
-        let condition = self.b.compare_with(Comparison::Ne, address, 0);
-        let then = self.block(|this| {
-            let count = empty(this, address);
-            let types = &this.lowerer.module.types;
-            let (size, align) = (types.size(each), types.align(each));
-            let size = this.b.binary_with(BinaryOp::WrapMul, count, size.into());
-            let align = this.word(align);
-            this.b.push(InstKind::Free { address, size, align });
-        });
-        self.b.push(InstKind::If { condition, then, otherwise: vec![] });
     }
 }
