@@ -13,7 +13,11 @@ fn the_lowest_group_wins_however_slow_it_is() {
 #[test]
 fn a_higher_group_that_never_ends_hides_nothing() {
     let line = trap("assertion failed", "before the endless", "assert");
-    Machine::using("cpu").run(&["endless"]).is(70, "", &line);
+    let machine = Machine::using("cpu");
+    // Which thread takes the first group, and whether the other has begun by then, varies.
+    for _ in 0..500 {
+        machine.run(&["endless"]).is(70, "", &line);
+    }
 }
 
 #[test]
