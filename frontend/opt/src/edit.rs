@@ -1,6 +1,7 @@
 //! What passes share for rewriting bodies.
 
-use tine_ir::{Block, Body, Builder, Function, InstKind, Module, Op, Place, Signature, walk};
+use rustc_hash::FxHashMap;
+use tine_ir::{Block, Body, Builder, FuncId, Function, Inst, InstKind, Module, Op, Place, Signature, Value, walk, walk_mut};
 
 /// Lends out each body in turn, so that the module can be read and added to meanwhile.
 pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &mut Body)) {
@@ -111,5 +112,48 @@ pub(crate) fn label_mut(kind: &mut InstKind) -> Option<&mut tine_ir::Label> {
         | InstKind::For { label, .. }
         | InstKind::Exit(label) => Some(label),
         _ => None,
+    }
+}
+
+/// A copy with values and labels of its own, and what each value has become.
+pub(crate) fn fresh_copy(body: &mut Body, inst: &Inst) -> (Inst, FxHashMap<Value, Value>) {
+    let (mut values, mut labels) = (FxHashMap::default(), FxHashMap::default());
+    let mut copy = vec![inst.clone()];
+    walk_mut(&mut copy, &mut |inst| {
+        inst.kind.each_operand_mut(|value| *value = values.get(value).copied().unwrap_or(*value));
+        inst.kind.each_result_mut(|value| {
+            let new = body.values.push(body.values[*value]);
+            values.insert(std::mem::replace(value, new), new);
+        });
+        labels.extend(inst.kind.label().map(|label| (label, body.new_label())));
+        if let Some(label) = label_mut(&mut inst.kind) {
+            *label = labels.get(label).copied().unwrap_or(*label);
+        }
+    });
+    (copy.remove(0), values)
+}
+
+/// A function that does nothing. Back ends take the way to a call of it for rare.
+pub(crate) fn unlikely(module: &mut Module) -> FuncId {
+    const NAME: &str = "tine.unlikely";
+    // It is made after the program's own functions, so the search is short.
+    let known = module.functions.iter().rev().find(|(_, function)| function.name == NAME);
+    known.map(|(id, _)| id).unwrap_or_else(|| {
+        let write = |b: &mut Builder| b.push(InstKind::Return(None));
+        let mut function = helper(NAME.into(), Default::default(), write);
+        function.attributes.cold = true;
+        module.functions.push(function)
+    })
+}
+
+pub(crate) fn is_loop(kind: &InstKind) -> bool {
+    matches!(kind, InstKind::Loop { .. } | InstKind::For { .. })
+}
+
+/// Tells `visit` whether each instruction is in a loop.
+pub(crate) fn walk_loops(block: &Block, in_loop: bool, visit: &mut impl FnMut(&Inst, bool)) {
+    for inst in block {
+        visit(inst, in_loop);
+        inst.kind.each_block(|inner| walk_loops(inner, in_loop || is_loop(&inst.kind), visit));
     }
 }

@@ -115,7 +115,8 @@ impl Folder<'_> {
         if let Some(constant) = self.findings.constant(value, self.types[value]) {
             return Some(InstKind::Let(value, constant));
         }
-        if let Some(&earlier) = self.at_hand.get(&self.identity(value)) {
+        let may_be_unset = matches!(op, Op::BitCast(from) if self.types[from] == self.types[value]);
+        if let Some(&earlier) = self.at_hand.get(&self.identity(value)).filter(|_| !may_be_unset) {
             self.replacements[value] = Some(earlier);
             return None;
         }

@@ -2,25 +2,28 @@
 //! recursion still overflows the stack.
 
 use crate::call_graph::direct_callee;
-use crate::edit::{label_mut, replace};
-use cranelift_entity::SecondaryMap;
+use crate::edit::{contains, is_loop, label_mut, replace, walk_loops};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use tine_ir::{
-    Body, Builder, FuncId, Function, InstKind, Label, Local, Module, Op, Place, Root, Value, walk,
+    Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place, Root, Value, walk,
     walk_mut,
 };
 
 /// A callee that weighs more isn't inlined. A call itself weighs one, and one for each argument.
-pub(crate) const SMALL: usize = 12;
+const SMALL: usize = 12;
 pub(crate) const MODERATE: usize = 40;
+/// Of a function that only one loop calls.
+const LARGE: usize = 200;
 /// More would swell the frames of recursive callers.
 const MAX_LOCAL_BYTES: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Eagerness {
     UpTo(usize),
+    ForSize,
     /// Small functions, and moderate ones with no loop, whose checks may then leave the caller's
-    /// loops. A loop does better where its parameters are known to be apart.
-    ForSpeed,
+    /// loops. With vectors, a loop does better where its parameters are known to be apart.
+    ForSpeed { has_vectors: bool },
     /// Whatever its size or attributes.
     Always,
     /// As `Always`, but for those that the GPU passes decide on later.
@@ -35,14 +38,12 @@ impl Eagerness {
             && attributes.kernel.is_none()
             && function.signature.fixed_params.is_none();
         let Some(body) = function.body.as_ref().filter(|_| is_plain) else { return false };
-        if self == Eagerness::ForSpeed {
-            let is_loop = |kind: &_| matches!(kind, InstKind::Loop { .. } | InstKind::For { .. });
-            let limit = if crate::edit::contains(&body.block, is_loop) { SMALL } else { MODERATE };
-            return Eagerness::UpTo(limit).wants(module, function);
-        }
-
-        let Eagerness::UpTo(limit) = self else {
-            return self == Eagerness::Always || !crate::gpu::may_stay_a_call(body);
+        let limit = match self {
+            Eagerness::UpTo(limit) => limit,
+            Eagerness::ForSpeed { .. } if !contains(&body.block, is_loop) => MODERATE,
+            Eagerness::ForSpeed { .. } | Eagerness::ForSize => SMALL,
+            Eagerness::Always => return true,
+            Eagerness::ForGpu => return !crate::gpu::may_stay_a_call(body),
         };
         let is_placed = attributes.section.is_some() || attributes.stack.is_some();
         let sizes =
@@ -52,6 +53,34 @@ impl Eagerness {
             && local_bytes <= MAX_LOCAL_BYTES
             && weight(body) <= limit + body.params.len()
     }
+
+    /// Of one of [`called_by_one_loop`]. What the loop knows may settle its checks.
+    pub fn wants_only_call(self, module: &Module, function: &Function) -> bool {
+        let has = |wanted: fn(&InstKind) -> bool| {
+            function.body.as_ref().is_some_and(|body| contains(&body.block, wanted))
+        };
+        (self != Eagerness::ForSpeed { has_vectors: true } || !has(is_loop))
+            && has(|kind| matches!(kind, InstKind::Check { .. }))
+            && Eagerness::UpTo(LARGE).wants(module, function)
+    }
+}
+
+/// The program's own functions that have one call, which is in a loop.
+pub(crate) fn called_by_one_loop(module: &Module) -> EntitySet<FuncId> {
+    // A use that isn't such a call counts as several.
+    let mut uses = SecondaryMap::<FuncId, usize>::new();
+    for body in module.functions.values().filter_map(|function| function.body.as_ref()) {
+        walk_loops(&body.block, false, &mut |inst, in_loop| match inst.kind {
+            InstKind::Let(_, Op::Function(id)) => uses[id] += 2,
+            ref kind if let Some(id) = direct_callee(kind) => uses[id] += 2 - usize::from(in_loop),
+            _ => {}
+        });
+    }
+    let is_own = |it: &Function| !it.attributes.library && it.linkage == Linkage::Internal;
+    let found = module.functions.iter().filter(|&(id, it)| uses[id] == 1 && is_own(it));
+    let mut called = EntitySet::new();
+    called.extend(found.map(|(id, _)| id));
+    called
 }
 
 /// About the number of machine instructions.

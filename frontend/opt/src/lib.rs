@@ -22,6 +22,7 @@ mod lists;
 mod narrow;
 mod phases;
 mod pipeline;
+mod positions;
 mod prune;
 mod range;
 mod remarks;

@@ -80,10 +80,10 @@ pub fn passes(options: &Options) -> Vec<Pass> {
         let (eagerness, rounds, effort) = match options.destination {
             Destination::QuickCpu => (Eagerness::UpTo(inline::MODERATE), 1, Effort::Quick),
             Destination::OptimisedCpu | Destination::ExportedC if options.for_size => {
-                (Eagerness::UpTo(inline::SMALL), 2, Effort::Thorough)
+                (Eagerness::ForSize, 2, Effort::Thorough)
             }
             Destination::OptimisedCpu | Destination::ExportedC => {
-                (Eagerness::ForSpeed, 1, Effort::Thorough)
+                (Eagerness::ForSpeed { has_vectors: options.has_vectors }, 1, Effort::Thorough)
             }
             Destination::Gpu => {
                 (Eagerness::ForGpu, if options.optimise { 2 } else { 0 }, Effort::Thorough)
@@ -104,6 +104,11 @@ pub fn passes(options: &Options) -> Vec<Pass> {
     });
     add(optimise && quick, "divide-by-constants", |module, _, _| {
         edit::each_body(module, |_, body| divide::divide_by_constants(body));
+    });
+    add(for_speed, "small-positions", |module, _, _| {
+        if module.types.pointer_bytes() == 4 {
+            crate::positions::copy_for_small_positions(module);
+        }
     });
     add(for_speed, "hoist-checks", |module, _, options| {
         crate::hoist::hoist_checks(module, options.has_vectors);

@@ -42,16 +42,23 @@ pub enum Event {
         within: Site,
         bits: u32,
     },
+    /// Left out of the copy that runs if the loop's positions fit 31 bits.
+    ProvedIfSmall {
+        within: Site,
+    },
     Speculated,
     // The rest are not about checks.
     Inlined {
         callee: Site,
+        /// Not for being small, but because nothing else calls it.
+        is_only_call: bool,
     },
     Specialised {
         callee: Site,
     },
     BranchDecided,
     Narrowed,
+    SmallPositions,
     ListsHoisted,
 }
 
@@ -90,6 +97,13 @@ pub(crate) fn note(function: &Function, site: Site, event: impl FnOnce() -> Even
         let note = Note { function: (function.name.clone(), function.site), site, event: event() };
         NOTES.with_borrow_mut(|notes| notes.get_or_insert_default().push(note));
     }
+}
+
+/// Does work that has been reported already.
+pub(crate) fn muted(work: impl FnOnce()) {
+    let notes = NOTES.take();
+    work();
+    NOTES.set(notes);
 }
 
 /// Runs the passes as a build does.
@@ -197,7 +211,7 @@ fn remarks(notes: Vec<Note>, left: Vec<Left>, checks: &[CheckOrigin], marked: u3
                 remarks.push(Remark { function, site, check: None, event })
             }
             Event::Kept { evidence: found, .. } => _ = evidence.insert((name, check), found),
-            Event::Hoisted { .. } | Event::Tried { .. } => {
+            Event::Hoisted { .. } | Event::Tried { .. } | Event::ProvedIfSmall { .. } => {
                 *taken.entry((name, check)).or_default() += 1;
                 remarks.push(about(check, function, event));
             }
@@ -228,12 +242,14 @@ pub(crate) fn note_inlining(
     function: &Function,
     block: &Block,
     wanted: impl Fn(FuncId) -> bool,
+    is_only_call: impl Fn(FuncId) -> bool,
 ) {
     if are_wanted() {
         walk(block, &mut |inst| {
             if let Some(callee) = direct_callee(&inst.kind).filter(|&callee| wanted(callee)) {
                 note(function, inst.site, || Event::Inlined {
                     callee: module.functions[callee].site,
+                    is_only_call: is_only_call(callee),
                 });
             }
         });

@@ -5,7 +5,7 @@ use crate::addresses::forward_addresses;
 use crate::call_graph::CallGraph;
 use crate::dead_code::{remove_dead_code, renumber};
 use crate::fold::fold;
-use crate::inline::{Eagerness, inline_calls};
+use crate::inline::{Eagerness, called_by_one_loop, inline_calls};
 use crate::lists::{Loops, hoist_lists};
 use crate::range::Effort;
 use crate::split::split_locals;
@@ -22,7 +22,11 @@ pub(crate) fn simplify(
     hoisted: Option<Loops>,
 ) {
     let graph = CallGraph::of_direct_calls(module);
-    let mut inlined = EntitySet::new();
+    let (mut inlined, mut only_calls) = (EntitySet::new(), EntitySet::new());
+    let called_once = match eagerness {
+        Eagerness::ForSize | Eagerness::ForSpeed { .. } => called_by_one_loop(module),
+        _ => EntitySet::new(),
+    };
     for layer in &graph.layers {
         let take = |&id: &_| {
             let function: &mut Function = &mut module.functions[id];
@@ -32,17 +36,24 @@ pub(crate) fn simplify(
         bodies.par_iter_mut().for_each(|(id, body)| {
             let _activity = tine_ir::Activity::begin("simplifying", &module.functions[*id].name);
             let is_inlined = |callee| inlined.contains(callee);
-            crate::remarks::note_inlining(module, &module.functions[*id], &body.block, is_inlined);
+            let (function, is_only) = (&module.functions[*id], |it| only_calls.contains(it));
+            crate::remarks::note_inlining(module, function, &body.block, is_inlined, is_only);
             inline_calls(module, body, is_inlined);
             if let Some(loops) = hoisted {
-                hoist_lists(module, &module.functions[*id], body, loops);
+                hoist_lists(module, function, body, loops);
             }
-            (0..rounds).for_each(|_| simplify_body(module, &module.functions[*id], body, effort));
+            (0..rounds).for_each(|_| simplify_body(module, function, body, effort));
         });
         for (id, body) in bodies {
             module.functions[id].body = Some(body);
-            if !graph.recursive.contains(id) && eagerness.wants(module, &module.functions[id]) {
+            let function = &module.functions[id];
+            if graph.recursive.contains(id) {
+                continue;
+            } else if eagerness.wants(module, function) {
                 inlined.insert(id);
+            } else if called_once.contains(id) && eagerness.wants_only_call(module, function) {
+                inlined.insert(id);
+                only_calls.insert(id);
             }
         }
     }

@@ -4,12 +4,12 @@
 //! look too large for that. And here the constants are known before checks are judged.
 
 use crate::call_graph::direct_callee;
-use crate::edit::{contains, size};
+use crate::edit::{contains, size, walk_loops};
 use crate::remarks::{self, Event};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tine_ir::{
-    Block, Builder, Callee, FuncId, Function, Inst, InstKind, Linkage, Module, Op, Place, Root,
+    Builder, Callee, FuncId, Function, Inst, InstKind, Linkage, Module, Op, Place, Root,
     Type, Value, walk, walk_mut,
 };
 
@@ -37,18 +37,6 @@ struct Calls {
 
 fn address_of(inst: &Inst) -> usize {
     std::ptr::from_ref(inst).addr()
-}
-
-fn is_loop(kind: &InstKind) -> bool {
-    matches!(kind, InstKind::Loop { .. } | InstKind::For { .. })
-}
-
-/// Tells `visit` whether each instruction is in a loop.
-fn walk_loops(block: &Block, in_loop: bool, visit: &mut impl FnMut(&Inst, bool)) {
-    for inst in block {
-        visit(inst, in_loop);
-        inst.kind.each_block(|inner| walk_loops(inner, in_loop || is_loop(&inst.kind), visit));
-    }
 }
 
 /// Which parameters a function's loops use, if it may be copied and they use any.

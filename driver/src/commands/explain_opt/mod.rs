@@ -61,7 +61,7 @@ fn report(
             continue;
         }
         // Start-up's call of `main` has its site too.
-        if *event == (Event::Inlined { callee: *site }) {
+        if matches!(event, Event::Inlined { callee, .. } if callee == site) {
             continue;
         }
         let Some((outcome, text)) = wording.describe(remark) else { continue };

@@ -64,6 +64,11 @@ impl Wording<'_> {
                     ),
                 )
             }
+            Event::ProvedIfSmall { within } => {
+                let place = self.the_loop(*within);
+                let why = format!("made only if {place} starts with a position outside 0..2^31");
+                (Outcome::Hoisted, why)
+            }
             Event::Speculated => {
                 (Outcome::Rewritten, "tried ahead of its `if`, which then needs no branch".into())
             }
@@ -78,8 +83,9 @@ impl Wording<'_> {
 
     fn rewrite(&self, event: &Event) -> Option<String> {
         Some(match event {
-            Event::Inlined { callee } => {
-                format!("inlined `{}`, which is small", self.source.name(*callee)?)
+            Event::Inlined { callee, is_only_call } => {
+                let why = if *is_only_call { "nothing else calls" } else { "is small" };
+                format!("inlined `{}`, which {why}", self.source.name(*callee)?)
             }
             Event::Specialised { callee } => {
                 format!(
@@ -89,6 +95,7 @@ impl Wording<'_> {
             }
             Event::BranchDecided => "left out a branch, since its condition is known".into(),
             Event::Narrowed => "computed in 32 bits, which the numbers are known to fit".into(),
+            Event::SmallPositions => "copied the loop, for positions that fit 32 bits".into(),
             Event::ListsHoisted => "took the bookkeeping of lists out of the loop".into(),
             _ => return None,
         })

@@ -1,10 +1,11 @@
 //! Writes the code that tests formulas before a loop.
 
 use super::formula::{Formula, Formulas, Input, Node, Operator};
+use crate::edit::unlikely;
 use crate::range::Interval;
 use rustc_hash::FxHashMap;
 use tine_ir::{
-    BinaryOp, Builder, Callee, Comparison, FuncId, InstKind, Label, Module, Op, Place, Type, Value,
+    BinaryOp, Builder, Callee, Comparison, InstKind, Label, Module, Op, Place, Type, Value,
 };
 
 const NUMBERS: Interval = Interval::new(i64::MIN as i128, i64::MAX as i128);
@@ -16,19 +17,6 @@ pub(super) struct Guard<'a> {
     failed: Label,
     pub stretch: Option<[Value; 2]>,
     values: FxHashMap<Formula, Value>,
-}
-
-/// A function that does nothing. Back ends take the way to a call of it for rare.
-fn unlikely(module: &mut Module) -> FuncId {
-    const NAME: &str = "tine.unlikely";
-    // It is made after the program's own functions, so the search is short.
-    let known = module.functions.iter().rev().find(|(_, function)| function.name == NAME);
-    known.map(|(id, _)| id).unwrap_or_else(|| {
-        let write = |b: &mut Builder| b.push(InstKind::Return(None));
-        let mut function = crate::edit::helper(NAME.into(), Default::default(), write);
-        function.attributes.cold = true;
-        module.functions.push(function)
-    })
 }
 
 impl<'a> Guard<'a> {

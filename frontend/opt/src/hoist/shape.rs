@@ -1,14 +1,10 @@
-//! Plain questions about a loop's instructions, and copying them.
+//! Plain questions about a loop's instructions.
 
 use super::Context;
-use crate::edit::{label_mut, written_place};
+use crate::edit::written_place;
 use crate::range::{Cell, Extent, Number, writes_anywhere};
 use crate::speculate::is_check;
-use rustc_hash::FxHashMap;
-use tine_ir::{
-    Block, Body, Inst, InstKind, Label, Local, Module, Place, Root, Step, Type, Value, walk,
-    walk_mut,
-};
+use tine_ir::{Block, Inst, InstKind, Label, Local, Module, Place, Root, Step, Type, Value, walk};
 
 /// Instructions have no numbers, so each is known by its address while it stays where it is.
 pub(super) fn address_of(inst: &Inst) -> usize {
@@ -110,24 +106,6 @@ impl Writes {
         self.0.iter().for_each(|&write| context.aliases.forget(&mut cells, write));
         !cells.is_empty()
     }
-}
-
-/// A copy with values and labels of its own, and what each value has become.
-pub(super) fn fresh_copy(body: &mut Body, inst: &Inst) -> (Inst, FxHashMap<Value, Value>) {
-    let (mut values, mut labels) = (FxHashMap::default(), FxHashMap::default());
-    let mut copy = vec![inst.clone()];
-    walk_mut(&mut copy, &mut |inst| {
-        inst.kind.each_operand_mut(|value| *value = values.get(value).copied().unwrap_or(*value));
-        inst.kind.each_result_mut(|value| {
-            let new = body.values.push(body.values[*value]);
-            values.insert(std::mem::replace(value, new), new);
-        });
-        labels.extend(inst.kind.label().map(|label| (label, body.new_label())));
-        if let Some(label) = label_mut(&mut inst.kind) {
-            *label = labels.get(label).copied().unwrap_or(*label);
-        }
-    });
-    (copy.remove(0), values)
 }
 
 pub(super) fn blocks(kind: &InstKind) -> Vec<&Block> {

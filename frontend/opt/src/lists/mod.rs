@@ -10,7 +10,7 @@
 mod paths;
 mod survey;
 
-use crate::edit::{contains, has_effect};
+use crate::edit::{contains, has_effect, is_loop};
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
 use paths::{Base, Part, Path, Shapes};
@@ -61,10 +61,6 @@ pub(crate) fn hoist_lists(module: &Module, function: &Function, body: &mut Body,
         builder.append(block);
         *body = builder.finish();
     }
-}
-
-fn is_loop(kind: &InstKind) -> bool {
-    matches!(kind, InstKind::Loop { .. } | InstKind::For { .. })
 }
 
 impl<'m> Surroundings<'m> {

@@ -10,6 +10,8 @@ pub struct Interval {
 
 impl Interval {
     pub const ALL: Interval = Interval::new(-i128::MAX, i128::MAX);
+    /// Its hull with another is that other.
+    pub const NONE: Interval = Interval::new(i128::MAX, -i128::MAX);
     pub const BOOL: Interval = Interval::new(0, 1);
 
     pub const fn new(low: i128, high: i128) -> Interval {

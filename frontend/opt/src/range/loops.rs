@@ -55,28 +55,58 @@ impl Walker<'_> {
         }
         self.loop_depth += 1;
         if self.trial_depth < self.max_trial_depth && !carried.is_empty() {
-            let mut trial = head.clone();
-            for &Carried { local, at_head, .. } in &carried {
-                let drift =
-                    Some(Drift { origin: at_head.term, by: Interval::point(0), may_wrap: false });
-                *trial.variables.slot(local.as_u32()) = Some(Held { number: at_head, drift });
-            }
-            self.trial_depth += 1;
-            let exits = std::mem::take(&mut self.exits);
-            let end = self.block(trial, body);
-            self.trial_depth -= 1;
-            self.exits = exits;
-            for variable in &carried {
-                self.bound_at_head(&mut head, end.as_ref(), variable, count);
-                if let Some(end) = &end {
-                    self.limit_at_head(&mut head, end, variable, first_changing);
-                }
+            let is_news = self.trial(&mut head, &carried, count, body, first_changing);
+            // One variable's bounds may give another its own.
+            if is_news && self.trial_depth == 0 {
+                self.trial(&mut head, &carried, count, body, first_changing);
             }
         }
         self.exits.remove(&label);
         let end = self.block(head, body);
         self.loop_depth -= 1;
         end
+    }
+
+    /// Adds to `head` what one pass shows. Gives whether [`Walker::bound_replaced`] found anything.
+    fn trial(
+        &mut self,
+        head: &mut State,
+        carried: &[Carried],
+        count: Option<Count>,
+        body: &Block,
+        first_changing: Term,
+    ) -> bool {
+        let mut trial = head.clone();
+        for &Carried { local, at_head, .. } in carried {
+            let drift =
+                Some(Drift { origin: at_head.term, by: Interval::point(0), may_wrap: false });
+            *trial.variables.slot(local.as_u32()) = Some(Held { number: at_head, drift });
+        }
+        self.trial_depth += 1;
+        let exits = std::mem::take(&mut self.exits);
+        let end = self.block(trial, body);
+        self.trial_depth -= 1;
+        self.exits = exits;
+        let mut is_news = false;
+        for variable in carried {
+            self.bound_at_head(head, end.as_ref(), variable, count);
+            if let Some(end) = &end {
+                self.limit_at_head(head, end, variable, first_changing);
+                is_news |= self.max_trial_depth > 1 && self.bound_replaced(head, end, variable);
+            }
+        }
+        is_news
+    }
+
+    /// Bounds a variable that each pass leaves alone, replaces, or moves towards something bounded.
+    /// Gives whether that was news.
+    fn bound_replaced(&mut self, head: &mut State, end: &State, variable: &Carried) -> bool {
+        let &Carried { local, before: Held { number: before, .. }, at_head, .. } = variable;
+        let Some(after) = end.variables.get(local.as_u32()) else { return false };
+        let given = end.facts.beyond(&self.terms, after.number, at_head);
+        self.terms.replaced.insert(at_head.term, (before, given));
+        let reach = head.facts.interval(&self.terms, before).hull(given);
+        head.facts.bound(&self.terms, at_head, reach).unwrap_or(false)
     }
 
     fn forget_writes(&mut self, state: &mut State, body: &Block) -> Vec<Carried> {

@@ -2,6 +2,7 @@
 //! memory, and keeps an interval for each and relations such as `i < len`. It learns from loop
 //! bounds, branches, masks, remainders and the checks already passed.
 
+mod between;
 mod evidence;
 mod facts;
 mod floats;
@@ -50,7 +51,7 @@ pub(crate) struct Findings {
     values: SecondaryMap<Value, Held>,
     verdicts: FxHashMap<usize, Verdict>,
     intervals: SecondaryMap<Value, Option<(i128, i128)>>,
-    small: FxHashMap<usize, bool>,
+    wide_operands: FxHashMap<usize, Interval>,
     evidence: FxHashMap<usize, Evidence>,
 }
 
@@ -65,9 +66,9 @@ pub(crate) fn analyse(
     body: &Body,
     effort: Effort,
 ) -> Findings {
-    let Walker { terms, values, verdicts, intervals, small, evidence, .. } =
+    let Walker { terms, values, verdicts, intervals, wide_operands, evidence, .. } =
         Walker::run(module, function, body, effort);
-    Findings { terms, values, verdicts, intervals, small, evidence }
+    Findings { terms, values, verdicts, intervals, wide_operands, evidence }
 }
 
 impl Findings {
@@ -80,9 +81,9 @@ impl Findings {
         self.evidence.get(&key(inst)).copied()
     }
 
-    /// Whether, on a 32-bit target, its operands and a `Let`'s result all fit a `U32`.
-    pub fn is_small(&self, inst: &Inst) -> bool {
-        self.small.get(&key(inst)) == Some(&true)
+    /// On a 32-bit target, an interval that holds all of its 64-bit operands.
+    pub fn wide_operands(&self, inst: &Inst) -> Interval {
+        self.wide_operands.get(&key(inst)).copied().unwrap_or(Interval::ALL)
     }
 
     /// The least and the greatest that a value can be. Only a thorough analysis keeps these.

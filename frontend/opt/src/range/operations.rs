@@ -186,6 +186,7 @@ impl Calculator<'_> {
             .named(Definition::Sum(a.term, b.term), Interval::ALL)
             .plus(a.offset + b.offset);
         self.bounded(sum, self.interval(a).plus(self.interval(b)));
+        self.bound_by_ends(sum);
         for (a, b) in [(a, b), (b, a)] {
             if let Ok(most) = i16::try_from(self.interval(b).high) {
                 self.limit(sum, a.plus(most.into()));
@@ -218,10 +219,17 @@ impl Calculator<'_> {
         let difference =
             self.terms.named(Definition::Difference(a.term, b.term), Interval::ALL).plus(offset);
         self.bounded(difference, self.facts.difference(self.terms, a, b));
+        self.bound_by_ends(difference);
         if let Ok(least) = i16::try_from(self.interval(b).low) {
             self.limit(difference, a.plus(-i128::from(least)));
         }
         difference
+    }
+
+    fn bound_by_ends(&mut self, number: Number) {
+        if let Some([from, goal]) = self.facts.ends(self.terms, number) {
+            self.bounded(number, self.interval(from).hull(self.interval(goal)));
+        }
     }
 
     fn multiply(&mut self, a: Number, b: Number) -> Number {

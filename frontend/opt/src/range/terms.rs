@@ -51,6 +51,9 @@ pub struct Terms {
     pub products: FxHashMap<Number, Vec<[Number; 2]>>,
     /// Each path's number, and what was known on it; then what was known on both.
     pub choices: Vec<([(Number, Facts); 2], Facts)>,
+    /// For a variable at a loop's head, what it held before the loop, and how far
+    /// [beyond](Facts::beyond) that the loop can take it.
+    pub replaced: FxHashMap<Term, (Number, Interval)>,
 }
 
 impl Term {
@@ -83,6 +86,7 @@ impl Default for Terms {
             by_definition: FxHashMap::default(),
             products: FxHashMap::default(),
             choices: vec![],
+            replaced: FxHashMap::default(),
         }
     }
 }

@@ -40,8 +40,8 @@ pub struct Walker<'a> {
     pub values: SecondaryMap<Value, Held>,
     pub verdicts: FxHashMap<usize, Verdict>,
     pub intervals: SecondaryMap<Value, Option<(i128, i128)>>,
-    /// See [`super::Findings::is_small`]. It is kept only for a 32-bit target.
-    pub small: FxHashMap<usize, bool>,
+    /// See [`super::Findings::wide_operands`].
+    pub wide_operands: FxHashMap<usize, Interval>,
     /// These two are kept only while remarks are wanted.
     pub definitions: FxHashMap<Value, Op>,
     pub evidence: FxHashMap<usize, Evidence>,
@@ -69,7 +69,7 @@ impl<'a> Walker<'a> {
             values: SecondaryMap::with_capacity(body.values.len()),
             verdicts: FxHashMap::default(),
             intervals: SecondaryMap::new(),
-            small: FxHashMap::default(),
+            wide_operands: FxHashMap::default(),
             definitions: super::evidence::definitions(body),
             evidence: FxHashMap::default(),
             exits: FxHashMap::default(),
@@ -99,21 +99,19 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// `values` visits those of the instruction's that `state` is to judge.
-    fn note_sizes(
-        &mut self,
-        state: &State,
-        inst: &Inst,
-        values: impl FnOnce(&InstKind, &mut dyn FnMut(&Value)),
-    ) {
+    fn note_wide_operands(&mut self, state: &State, inst: &Inst) {
         if self.trial_depth > 0 || self.module.types.pointer_bytes() > 4 {
             return;
         }
-        let (word, mut small) = (Interval::new(0, u32::MAX.into()), true);
-        values(&inst.kind, &mut |&value| {
-            small &= state.facts.interval(&self.terms, self.number(state, value)).within(word);
+        let mut all = Interval::NONE;
+        inst.kind.each_operand(|&value| {
+            if matches!(self.body.values[value].as_int(), Some((64, _))) {
+                all = all.hull(state.facts.interval(&self.terms, self.number(state, value)));
+            }
         });
-        *self.small.entry(key(inst)).or_insert(true) &= small;
+        if !all.is_empty() {
+            self.wide_operands.insert(key(inst), all);
+        }
     }
 
     pub fn note_interval(&mut self, state: &State, value: Value) {
@@ -147,14 +145,9 @@ impl<'a> Walker<'a> {
     /// `None` if its end isn't reached.
     pub fn block(&mut self, mut state: State, block: &Block) -> Option<State> {
         for (index, inst) in block.iter().enumerate() {
-            self.note_sizes(&state, inst, |kind, visit| kind.each_operand(visit));
+            self.note_wide_operands(&state, inst);
             match self.instruction(state, inst) {
-                Some(next) => {
-                    state = next;
-                    if matches!(inst.kind, InstKind::Let(..)) {
-                        self.note_sizes(&state, inst, |kind, visit| kind.each_result(visit));
-                    }
-                }
+                Some(next) => state = next,
                 None => {
                     block.get(index + 1).inspect(|next| self.decide(next, Verdict::Unreached));
                     return None;
