@@ -5,7 +5,7 @@ use crate::call_graph::direct_callee;
 use crate::edit::{contains, is_loop, label_mut, replace, walk_loops};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use tine_ir::{
-    Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place, Root, Value, walk,
+    Access, Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place, Root, Value, walk,
     walk_mut,
 };
 
@@ -59,7 +59,8 @@ impl Eagerness {
         let has = |wanted: fn(&InstKind) -> bool| {
             function.body.as_ref().is_some_and(|body| contains(&body.block, wanted))
         };
-        (self != Eagerness::ForSpeed { has_vectors: true } || !has(is_loop))
+        let writes = function.signature.params.iter().any(|it| it.access == Access::Exclusive);
+        !(self == Eagerness::ForSpeed { has_vectors: true } && writes && has(is_loop))
             && has(|kind| matches!(kind, InstKind::Check { .. }))
             && Eagerness::UpTo(LARGE).wants(module, function)
     }

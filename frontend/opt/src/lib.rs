@@ -4,6 +4,7 @@ mod addresses;
 mod call_checks;
 mod call_graph;
 mod cooperate;
+mod counts;
 mod dead_code;
 pub mod devices;
 mod divide;

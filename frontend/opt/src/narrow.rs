@@ -6,7 +6,7 @@ use crate::remarks::{self, Event};
 use crate::speculate::wrapping;
 use cranelift_entity::SecondaryMap;
 use tine_ir::{
-    BinaryOp, Block, Body, Builder, Function, Inst, InstKind, Local, Module, Op, Place, Root, Type,
+    BinaryOp, Block, Body, Builder, Comparison, Function, Inst, InstKind, Local, Module, Op, Place, Root, Type,
     Value, walk,
 };
 
@@ -66,6 +66,10 @@ fn narrowed(body: &Body, findings: &Findings, inst: &Inst) -> Option<(Type, bool
     let known = |value| findings.interval(value).map(|(low, high)| Interval::new(low, high));
     let operands = findings.wide_operands(inst);
     let (result, needs_operands) = match inst.kind {
+        // A back end would no longer see that `x % 2 == 0` needs no division.
+        InstKind::Let(_, Op::Compare(Comparison::Eq | Comparison::Ne, ..)) if operands.low < 0 => {
+            return None;
+        }
         InstKind::Let(_, Op::Compare(_, a, _)) | InstKind::For { start: a, .. } => {
             return Some((type_for(operands).filter(|_| is_wide(body.values[a]))?, true));
         }

@@ -59,6 +59,7 @@ pub enum Event {
     BranchDecided,
     Narrowed,
     SmallPositions,
+    CountElided,
     ListsHoisted,
 }
 

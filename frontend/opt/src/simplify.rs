@@ -3,6 +3,8 @@
 
 use crate::addresses::forward_addresses;
 use crate::call_graph::CallGraph;
+use crate::counts::{elide_counts, needs_counts};
+use crate::edit::contains;
 use crate::dead_code::{remove_dead_code, renumber};
 use crate::fold::fold;
 use crate::inline::{Eagerness, called_by_one_loop, inline_calls};
@@ -23,10 +25,9 @@ pub(crate) fn simplify(
 ) {
     let graph = CallGraph::of_direct_calls(module);
     let (mut inlined, mut only_calls) = (EntitySet::new(), EntitySet::new());
-    let called_once = match eagerness {
-        Eagerness::ForSize | Eagerness::ForSpeed { .. } => called_by_one_loop(module),
-        _ => EntitySet::new(),
-    };
+    let is_optimised = matches!(eagerness, Eagerness::ForSize | Eagerness::ForSpeed { .. });
+    let called_once = if is_optimised { called_by_one_loop(module) } else { EntitySet::new() };
+    let mut quiet = EntitySet::new();
     for layer in &graph.layers {
         let take = |&id: &_| {
             let function: &mut Function = &mut module.functions[id];
@@ -43,8 +44,15 @@ pub(crate) fn simplify(
                 hoist_lists(module, function, body, loops);
             }
             (0..rounds).for_each(|_| simplify_body(module, function, body, effort));
+            if is_optimised && elide_counts(module, function, body, &quiet) {
+                simplify_body(module, function, body, effort);
+            }
         });
         for (id, body) in bodies {
+            let is_quiet = |callee| callee == id || quiet.contains(callee);
+            if is_optimised && !contains(&body.block, |kind| needs_counts(kind, is_quiet)) {
+                quiet.insert(id);
+            }
             module.functions[id].body = Some(body);
             let function = &module.functions[id];
             if graph.recursive.contains(id) {

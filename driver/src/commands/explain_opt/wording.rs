@@ -96,6 +96,7 @@ impl Wording<'_> {
             Event::BranchDecided => "left out a branch, since its condition is known".into(),
             Event::Narrowed => "computed in 32 bits, which the numbers are known to fit".into(),
             Event::SmallPositions => "copied the loop, for positions that fit 32 bits".into(),
+            Event::CountElided => "left a copy uncounted, since the original outlasts it".into(),
             Event::ListsHoisted => "took the bookkeeping of lists out of the loop".into(),
             _ => return None,
         })
