@@ -5,6 +5,7 @@ Writes std/math/constants.tine and std/float/powers.tine. With --check it only c
 """
 
 import math
+import struct
 import sys
 import textwrap
 from collections.abc import Callable
@@ -81,33 +82,66 @@ def interpolate(
     return coefficients
 
 
+def nested(terms: list[str], variable: str, per_line: int) -> str:
+    join = f" + {variable} * ("
+    lines = [join.join(terms[i : i + per_line]) for i in range(0, len(terms), per_line)]
+    stairs = [f"{'  ' * (at + 2)}{line}" for at, line in enumerate(lines)]
+    return f"{join}\n".join(stairs).lstrip() + ")" * (len(terms) - 1)
+
+
+def in_turn(terms: list[str]) -> str:
+    return nested(terms, "x", 3)
+
+
+def in_pairs(terms: list[str]) -> str:
+    """Half as many steps wait for one another."""
+    return nested([" + x * ".join(terms[i : i + 2]) for i in range(0, len(terms), 2)], "x * x", 1)
+
+
 def polynomial(
     name: str,
     doc: str,
     term: Callable[[int], Fraction],
     span: tuple[float, float],
     degrees: tuple[int, int],
+    form: Callable[[list[str]], str] = in_turn,
 ) -> str:
-    forms = []
-    for precision, degree in zip(PRECISIONS, degrees, strict=True):
-        terms = [literal(c, precision) for c in interpolate(term, *span, degree)]
-        lines = [" + x * (".join(terms[i : i + 3]) for i in range(0, len(terms), 3)]
-        stairs = [f"{'  ' * (at + 2)}{line}" for at, line in enumerate(lines)]
-        forms.append(" + x * (\n".join(stairs).lstrip() + ")" * degree)
+    forms = [
+        form([literal(c, precision) for c in interpolate(term, *span, degree)])
+        for precision, degree in zip(PRECISIONS, degrees, strict=True)
+    ]
     return (
         f"/// {doc}, for `x` from {span[0]} to {span[1]}.\n@inline\nfn {name}[T: Float](x: T) -> T\n= do\n"
         f"  if intrinsic.same_type[T, F32]() then\n    {forms[0]}\n  else\n    {forms[1]}\n"
     )
 
 
-def table(name: str, doc: str, words: list[int]) -> str:
+def table(name: str, doc: str, words: list[int], width: int = 64) -> str:
     rows = textwrap.fill(
-        " ".join(f"0x{word:016X}," for word in words),
+        " ".join(f"0x{word:0{width // 4}X}," for word in words),
         100,
         initial_indent="  ",
         subsequent_indent="  ",
     )
-    return f"/// {doc}\nconst {name}: [U64; {len(words)}] = [\n{rows}\n]\n"
+    return f"/// {doc}\nconst {name}: [U{width}; {len(words)}] = [\n{rows}\n]\n"
+
+
+def logarithms() -> str:
+    """For each `n / 64` from 45 to 91: its reciprocal to 11 bits, and minus the logarithm of that."""
+    tables = []
+    for width, code, exact_bits in ((32, "f", 16), (64, "d", 42)):
+        numbers = []
+        for n in range(45, 92):
+            reciprocal = Fraction(round(Fraction(64 * 1024, n)), 1024)
+            s = (1 - reciprocal) / (1 + reciprocal)
+            logarithm = 2 * sum((s**k / k for k in range(1, 60, 2)), Fraction(0))
+            high = Fraction(round(logarithm * 2**exact_bits), 2**exact_bits)
+            numbers += [reciprocal, high, logarithm - high]
+        words = [int.from_bytes(struct.pack(f">{code}", float(x)), "big") for x in numbers]
+        doc = f"The bits of three `F{width}`s for each `n` in `45..=91`: about `64 / n`, and two pieces of\n"
+        doc += "/// minus its logarithm. The first piece plus a multiple of `ln_2_high` is exact."
+        tables.append(table(f"LOGARITHMS_{width}", doc, words, width))
+    return "\n".join(tables)
 
 
 def maths() -> str:
@@ -130,7 +164,6 @@ def maths() -> str:
             pieces("log2_e", "", 1 / LN_2, pair),
             pieces("log10_e", "", 1 / LN_10, pair),
             pieces("third", "", Fraction(1, 3), pair),
-            pieces("fifth", "", Fraction(1, 5), pair),
             pieces("quarter_pi", "The high piece times 3 is exact.", PI / 4, lambda p: [p - 2, p]),
             pieces(
                 "half_pi",
@@ -144,26 +177,22 @@ def maths() -> str:
                 "The word before the binary point, then as many as the largest `F64` needs.",
                 two_over_pi,
             ),
+            logarithms(),
             polynomial(
                 "exp_tail",
                 "`(exp(x) - 1 - x) / x^2`",
                 lambda n: over_factorial(1, n + 2),
                 (-0.35, 0.35),
                 (5, 10),
+                in_pairs,
             ),
             polynomial(
-                "atanh_tail",
-                "`(atanh(s) - s) / s^3` with `x = s^2`",
-                lambda n: Fraction(1, 2 * n + 3),
-                (0, 0.0295),
-                (2, 7),
-            ),
-            polynomial(
-                "atanh_far_tail",
-                "`(atanh(s) - s - s^3 / 3 - s^5 / 5) / s^7` with `x = s^2`",
-                lambda n: Fraction(1, 2 * n + 7),
-                (0, 0.0295),
-                (2, 7),
+                "ln_tail",
+                "`(ln(1 + x) - x + x^2 / 2) / x^3`",
+                lambda n: Fraction((-1) ** n, n + 3),
+                (-0.012, 0.012),
+                (3, 7),
+                in_pairs,
             ),
             polynomial(
                 "sin_tail",
