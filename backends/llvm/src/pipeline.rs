@@ -39,6 +39,10 @@ pub fn tune_process(request: &Request) -> std::io::Result<()> {
     if request.level == Level::Size && request.target.arch == Arch::Thumb {
         words.extend(SMALLER_THUMB.map(CString::from));
     }
+    if request.target.arch == Arch::X86_64 {
+        // It turns a `min` or a `max` of data back into a branch, which can't be predicted.
+        words.push(c"-x86-cmov-converter=false".into());
+    }
     // Only branches are counted, and not the values that a program computes.
     words.extend(request.profile.as_ref().map(|_| c"-disable-vp".into()));
     if let Some(Profile::Apply(counts)) = &request.profile {

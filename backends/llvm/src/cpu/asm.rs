@@ -3,9 +3,10 @@
 use super::registers::{self, Register};
 use crate::translate::Translator;
 use crate::{Failure, Result};
-use inkwell::InlineAsmDialect;
+use inkwell::attributes::AttributeLoc;
 use inkwell::types::{BasicType, BasicTypeEnum};
 use inkwell::values::{BasicValueEnum, CallSiteValue};
+use inkwell::{InlineAsmDialect, IntPredicate};
 use tine_backend::Error;
 use tine_ir::{Asm, AsmOperand, AsmPiece, InstKind, Module, Site, Type, Value};
 use tine_targets::{Arch, Os};
@@ -14,6 +15,9 @@ const MARK: &str = "// tine asm ";
 
 /// The local label that stands for Intel's `$`.
 const HERE: u32 = 98_765;
+
+/// From this many bytes on, `rep stosb` is faster than a loop.
+const LONG_FILL: u64 = 4096;
 
 /// An `asm` as LLVM takes it: outputs come first, and operands are numbered in that order.
 #[derive(Default)]
@@ -158,7 +162,14 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
     if mark {
         text = text.lines().map(|line| format!("{line} {MARK}{number}\n")).collect();
     }
-    let call = call.build(code, text, !code.function.attributes.naked)?.try_as_basic_value();
+    let call = call.build(code, text, !code.function.attributes.naked)?;
+    if may_name_a_label(asm) {
+        // The first is heeded by the optimiser, and the second by the code generator.
+        for promise in ["noduplicate", "convergent"] {
+            call.add_attribute(AttributeLoc::Function, unit.attribute(promise, 0));
+        }
+    }
+    let call = call.try_as_basic_value();
     for (index, &output) in (0..).zip(&outputs) {
         let mut value = call.unwrap_basic();
         if outputs.len() > 1 {
@@ -170,6 +181,18 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
         code.define(output, value);
     }
     Ok(())
+}
+
+/// A label that is a number may be defined twice, but no other.
+fn may_name_a_label(asm: &Asm) -> bool {
+    let is_in_name = |it: char| it.is_alphanumeric() || "_.$\"".contains(it);
+    asm.template.iter().any(|piece| {
+        let AsmPiece::Text(text) = piece else { return false };
+        text.match_indices(':').any(|(at, _)| {
+            let name = text[..at].trim_end().chars().rev().take_while(|&it| is_in_name(it));
+            name.into_iter().any(|it| !it.is_ascii_digit())
+        })
+    })
 }
 
 fn template(code: &Translator, asm: &Asm, positions: &[usize]) -> Result<String> {
@@ -263,6 +286,27 @@ fn push_intel(text: &mut String, piece: &str, within: &mut Within) -> Option<()>
         };
     }
     Some(())
+}
+
+/// Starts x86-64's `memset`. The routine is Tine that Cranelift must compile too, so it has no `asm`.
+pub fn fill_if_long(code: &Translator) -> Result<()> {
+    let (builder, context) = (&code.builder, code.unit.context);
+    let [to, byte, size] = [0, 1, 2].map(|index| code.value(code.body.params[index]));
+    let [long, short] = [(); 2].map(|()| context.append_basic_block(code.declared, ""));
+    let least = code.unit.word().const_int(LONG_FILL, false);
+    let is_long = builder.build_int_compare(IntPredicate::UGE, size.into_int_value(), least, "")?;
+    builder.build_conditional_branch(is_long, long, short)?;
+    builder.position_at_end(long);
+    let (constraints, results) = (["={rdi}", "={rcx}"], vec![to.get_type(), size.get_type()]);
+    let mut call =
+        Call { constraints: constraints.map(String::from).into(), results, args: vec![] };
+    for (constraint, value) in [("0", to), ("1", size), ("{eax}", byte)] {
+        call.input(constraint.into(), value);
+    }
+    call.build(code, "rep stosb".into(), false)?;
+    builder.build_return(Some(&to))?;
+    builder.position_at_end(short);
+    Ok(())
 }
 
 pub fn system_call<'ctx>(

@@ -18,7 +18,7 @@ use inkwell::targets::{
 use inkwell::values::{BasicValueEnum, FunctionValue};
 use std::borrow::Cow;
 use std::cell::RefCell;
-use tine_backend::{Emit, Error, Request, site_symbol};
+use tine_backend::{Emit, Error, Level, Request, site_symbol};
 use tine_ir::{Asm, Function, Module, Op, Site};
 use tine_targets::Arch;
 
@@ -160,6 +160,16 @@ impl Device for Cpu {
         if target.is_board() {
             // An exception's frame is pushed just below the stack pointer.
             add(unit.attribute("noredzone", 0));
+        }
+        Ok(())
+    }
+
+    fn begin(&self, code: &Translator) -> Result<()> {
+        let request = code.unit.request;
+        let is_memset = request.defines_builtins && code.function.name == "memset";
+        let for_speed = matches!(request.level, Level::Speed | Level::Aggressive);
+        if is_memset && for_speed && request.target.arch == Arch::X86_64 {
+            asm::fill_if_long(code)?;
         }
         Ok(())
     }

@@ -93,6 +93,7 @@ impl<'a, 'ctx> Translator<'a, 'ctx> {
         if recurses {
             code.seem_to_read_memory()?;
         }
+        unit.device.begin(&code)?;
         code.block(&body.block)?;
         if !code.has_ended() {
             code.builder.build_unreachable()?;

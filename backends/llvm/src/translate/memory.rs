@@ -79,6 +79,20 @@ impl<'ctx> Translator<'_, 'ctx> {
         if at.packed { 1 } else { self.unit.ir.types.align(at.ty) as u32 }
     }
 
+    /// Tells LLVM that a `Bool` is 0 or 1. Copying a sum may load one that its variant doesn't have,
+    /// which could be anything.
+    pub(super) fn load_place(&self, place: &Place) -> Result<BasicValueEnum<'ctx>> {
+        let (at, context) = (self.locate(place)?, self.unit.context);
+        let is_element = matches!(place.path.last(), Some(Step::Index(_)));
+        self.load(at, |load| {
+            if at.ty == Type::BOOL && is_element {
+                let ends = [0, 2].map(|end| context.i8_type().const_int(end, false).into());
+                load.set_metadata(context.metadata_node(&ends), context.get_kind_id("range"))?;
+            }
+            Ok(())
+        })
+    }
+
     /// `adjust` may make the load volatile or atomic.
     pub(super) fn load(
         &self,

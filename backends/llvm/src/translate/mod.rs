@@ -39,6 +39,11 @@ pub trait Device {
         declared: FunctionValue<'ctx>,
     ) -> Result<()>;
 
+    /// Adds the device's own code at the start of a function.
+    fn begin(&self, _: &Translator) -> Result<()> {
+        Ok(())
+    }
+
     /// Translates `Site`, `SystemCall`, `StackPointer`, `Thread` and `GroupMemory`.
     fn operation<'ctx>(
         &self,

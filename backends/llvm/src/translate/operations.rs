@@ -18,7 +18,7 @@ impl<'ctx> Translator<'_, 'ctx> {
                 self.of_bits(unit.integer(unit.ir.types.size(ty) * 8).const_int(bits, false), ty)
             }
             Op::Function(id) => Ok(unit.address_of(Symbol::Function(id)).into()),
-            Op::Load(ref place) => self.load(self.locate(place)?, |_| Ok(())),
+            Op::Load(ref place) => self.load_place(place),
             Op::Address(ref place) => Ok(self.locate(place)?.address.into()),
             Op::Elements(ref place, index) => {
                 Ok(self.element(self.locate(place)?, index)?.address.into())
