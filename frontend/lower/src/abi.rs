@@ -130,11 +130,15 @@ impl Lowerer<'_> {
         }
         let is_whole =
             |id: ExprId| matches!(body[id].kind, ExprKind::Local(local) if local == param);
+        let signature = &program.signature(def).ty;
+        let [ty, result] = [body[param].ty, signature.result].map(|ty| self.concrete(ty, args));
         if usage.starts_variable.iter().any(|&id| is_whole(id)) {
-            return true;
+            // A cursor that only walks a tree is better off borrowing it, and then needs no counts.
+            return self.sum(ty).is_none()
+                || self.repr(result).counted
+                || signature.params.iter().any(|param| param.by_mut_ref)
+                || usage::makes_or_changes(body, body[param].ty);
         }
-        let [ty, result] =
-            [body[param].ty, program.signature(def).ty.result].map(|ty| self.concrete(ty, args));
         let gives_back = result == ty
             || [self.fields(result), self.payloads(result)]
                 .concat()

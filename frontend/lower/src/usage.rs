@@ -86,6 +86,18 @@ pub fn changes(body: &Body, id: ExprId, local: LocalId) -> bool {
     })
 }
 
+/// Whether a body gets a value of this type in any way but by reading one, or lends one to be changed.
+pub fn makes_or_changes(body: &Body, ty: Ty) -> bool {
+    any(body, body.value, |id| {
+        use ExprKind::{Block, Field, If, Index, Local, Match};
+        body[id].ty == ty
+            && !matches!(
+                body[id].kind,
+                Local(_) | Field(..) | Index(..) | Block(_) | If { .. } | Match { .. }
+            )
+    })
+}
+
 /// Whether `id` may change `place`, which lies in `local`. Different fields of that are apart.
 pub fn disturbs(body: &Body, id: ExprId, place: ExprId, local: LocalId) -> bool {
     fn outermost_field(body: &Body, id: ExprId) -> Option<u32> {

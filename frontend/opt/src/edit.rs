@@ -1,7 +1,10 @@
 //! What passes share for rewriting bodies.
 
 use rustc_hash::FxHashMap;
-use tine_ir::{Block, Body, Builder, FuncId, Function, Inst, InstKind, Module, Op, Place, Signature, Value, walk, walk_mut};
+use tine_ir::{
+    Block, Body, Builder, FuncId, Function, Inst, InstKind, Module, Op, Place, Signature, Value,
+    walk, walk_mut,
+};
 
 /// Lends out each body in turn, so that the module can be read and added to meanwhile.
 pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &mut Body)) {

@@ -6,7 +6,7 @@ use crate::range::{Effort, Findings, Number, Verdict, analyse};
 use crate::remarks::{self, Event};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
-use tine_ir::{Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
+use tine_ir::{BinaryOp, Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
 
 pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort: Effort) {
     let findings = analyse(module, function, body, effort);
@@ -23,6 +23,14 @@ pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort
     folder.nested(&mut body.block);
     if !has_ended(&body.block) {
         body.block.push(Inst { kind: InstKind::Unreachable, site: function.site });
+    }
+}
+
+fn fitting(op: BinaryOp) -> BinaryOp {
+    match op {
+        BinaryOp::WrapAdd => BinaryOp::Add,
+        BinaryOp::WrapSub => BinaryOp::Sub,
+        _ => BinaryOp::Mul,
     }
 }
 
@@ -91,6 +99,10 @@ impl Folder<'_> {
                         }
                     });
                     None
+                }
+                // A back end can do more with a result that is known to fit.
+                (Some(Verdict::NeverWraps), InstKind::Let(value, Op::Binary(op, a, b))) => {
+                    self.definition(value, Op::Binary(fitting(op), a, b))
                 }
                 (_, InstKind::Let(value, op)) if !has_effect(&op) => self.definition(value, op),
                 (_, InstKind::Scope { label, body }) => self.scope(label, body, out),

@@ -5,8 +5,8 @@ use crate::call_graph::direct_callee;
 use crate::edit::{contains, is_loop, label_mut, replace, walk_loops};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use tine_ir::{
-    Access, Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place, Root, Value, walk,
-    walk_mut,
+    Access, Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place,
+    Root, Value, walk, walk_mut,
 };
 
 /// A callee that weighs more isn't inlined. A call itself weighs one, and one for each argument.
@@ -23,7 +23,9 @@ pub(crate) enum Eagerness {
     ForSize,
     /// Small functions, and moderate ones with no loop, whose checks may then leave the caller's
     /// loops. With vectors, a loop does better where its parameters are known to be apart.
-    ForSpeed { has_vectors: bool },
+    ForSpeed {
+        has_vectors: bool,
+    },
     /// Whatever its size or attributes.
     Always,
     /// As `Always`, but for those that the GPU passes decide on later.

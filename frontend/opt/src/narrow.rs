@@ -6,8 +6,8 @@ use crate::remarks::{self, Event};
 use crate::speculate::wrapping;
 use cranelift_entity::SecondaryMap;
 use tine_ir::{
-    BinaryOp, Block, Body, Builder, Comparison, Function, Inst, InstKind, Local, Module, Op, Place, Root, Type,
-    Value, walk,
+    BinaryOp, Block, Body, Builder, Comparison, Function, Inst, InstKind, Local, Module, Op, Place,
+    Root, Type, Value, walk,
 };
 
 pub(crate) fn narrow(module: &mut Module) {
@@ -118,7 +118,8 @@ impl Narrower<'_> {
 
     fn instruction(&self, builder: &mut Builder, inst: &Inst) -> InstKind {
         let variable = |place| self.variables[local_of(place)?];
-        let cut = |builder: &mut Builder, pair: [Value; 2], ty| pair.map(|it| builder.convert(it, ty));
+        let cut =
+            |builder: &mut Builder, pair: [Value; 2], ty| pair.map(|it| builder.convert(it, ty));
         match (&inst.kind, narrowed(&builder.body, &self.findings, inst)) {
             (&InstKind::Let(value, Op::Load(ref place)), _) if let Some(ty) = variable(place) => {
                 InstKind::Let(value, Op::Convert(builder.op(ty, Op::Load(place.clone()))))
@@ -128,7 +129,8 @@ impl Narrower<'_> {
             }
             (&InstKind::Let(value, Op::Binary(op, a, b)), Some((ty, operands_fit))) => {
                 remarks::note(self.function, inst.site, || Event::Narrowed);
-                let (op, [a, b]) = (if operands_fit { op } else { wrapping(op) }, cut(builder, [a, b], ty));
+                let (op, [a, b]) =
+                    (if operands_fit { op } else { wrapping(op) }, cut(builder, [a, b], ty));
                 InstKind::Let(value, Op::Convert(builder.binary(op, a, b)))
             }
             (&InstKind::Let(value, Op::Select(condition, a, b)), Some((ty, _))) => {

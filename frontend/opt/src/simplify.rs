@@ -4,8 +4,8 @@
 use crate::addresses::forward_addresses;
 use crate::call_graph::CallGraph;
 use crate::counts::{elide_counts, needs_counts};
-use crate::edit::contains;
 use crate::dead_code::{remove_dead_code, renumber};
+use crate::edit::contains;
 use crate::fold::fold;
 use crate::inline::{Eagerness, called_by_one_loop, inline_calls};
 use crate::lists::{Loops, hoist_lists};

@@ -9,8 +9,8 @@ use crate::remarks::{self, Event};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tine_ir::{
-    Builder, Callee, FuncId, Function, Inst, InstKind, Linkage, Module, Op, Place, Root,
-    Type, Value, walk, walk_mut,
+    Builder, Callee, FuncId, Function, Inst, InstKind, Linkage, Module, Op, Place, Root, Type,
+    Value, walk, walk_mut,
 };
 
 // These bound the growth of the code.

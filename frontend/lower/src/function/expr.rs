@@ -77,7 +77,8 @@ impl<'p> Writer<'_, 'p> {
             }
             ExprKind::BorrowMut(place) => self.borrow_mutably(env, *place)?,
             ExprKind::Reinterpret(inner) => {
-                let value = self.operand(env, *inner)?;
+                let (value, from) = (self.operand(env, *inner)?, self.ty(env, *inner));
+                self.assume_tag(value, from);
                 Val::Scalar(self.convert(value, repr.ir))
             }
             ExprKind::Refine(inner) => {

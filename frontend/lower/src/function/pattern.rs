@@ -37,6 +37,14 @@ impl<'p> Writer<'_, 'p> {
         self.b.convert(is_second, Type::U8)
     }
 
+    /// States that an enum lies between its least and its greatest variant.
+    pub(super) fn assume_tag(&mut self, tag: Value, ty: Ty) {
+        let Some(sum) = self.lowerer.sum(ty) else { return };
+        let tags = || sum.variants.iter().map(|variant| variant.tag);
+        let Some(ends) = tags().min().zip(tags().max()) else { return };
+        self.within(tag, ends).into_iter().for_each(|holds| self.assume(holds));
+    }
+
     /// The fields that a pattern names, which has matched this far.
     fn parts(
         &mut self,
@@ -224,7 +232,7 @@ impl<'p> Writer<'_, 'p> {
     }
 
     /// If one look at an integer or a tag chooses the arm: that value, and each arm's keys, with
-    /// `None` for a last arm that takes the rest.
+    /// `None` for a last arm that takes all the rest.
     pub(super) fn switch_keys(
         &mut self,
         env: &Env<'p>,
@@ -247,7 +255,13 @@ impl<'p> Writer<'_, 'p> {
         let mut all_keys = vec![];
         for (index, arm) in arms.iter().enumerate() {
             if index + 1 == arms.len() && always_matches(env, arm.pattern) {
-                all_keys.push(None);
+                // With every tag listed, a jump table needs no test of its range.
+                let listed =
+                    sum.iter().filter(|it| it.variants.len() as i128 <= SWITCH_RANGE_LIMIT);
+                let rest =
+                    listed.flat_map(|sum| &sum.variants).filter(|it| !seen.contains(&it.tag));
+                let rest: Vec<_> = rest.map(|variant| key_type.encode(variant.tag)).collect();
+                all_keys.push(Some(rest).filter(|rest| !rest.is_empty()));
                 break;
             }
             let (mut keys, mut pending) = (vec![], vec![arm.pattern]);

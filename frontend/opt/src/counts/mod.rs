@@ -116,7 +116,7 @@ struct Group {
     is_needed: bool,
 }
 
-/// No two are alike. There are none where no path leads.
+/// There are none where no path leads.
 type States = Vec<State>;
 
 struct Pairer<'a> {
@@ -161,10 +161,13 @@ impl Pairer<'_> {
     fn merge(&mut self, states: &mut States, more: States) -> bool {
         let mut changed = false;
         for mut state in more {
-            if states.len() >= MAX_STATES && !states.iter().any(|it| it.is_like(&state)) {
+            let is_full = states.len() >= MAX_STATES;
+            if is_full && !states.iter().any(|it| it.is_like(&state)) {
                 self.keep_pending(&mut state);
             }
-            if let Some(like) = states.iter_mut().find(|it| it.is_like(&state)) {
+            let suits =
+                |it: &State| it.is_like(&state) && (is_full || !it.chooses_otherwise(&state));
+            if let Some(like) = states.iter_mut().find(|it| suits(it)) {
                 let joined = like.join(&state);
                 changed |= *like != joined;
                 *like = joined;

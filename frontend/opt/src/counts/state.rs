@@ -94,6 +94,15 @@ impl State {
         self.pending.iter().map(|it| it.0).eq(other.pending.iter().map(|it| it.0))
     }
 
+    /// Of two like states: whether some slot holds one retained cell here, and another there.
+    pub fn chooses_otherwise(&self, other: &State) -> bool {
+        let rank = |state: &State, symbol| state.pending.iter().position(|it| it.1 == symbol);
+        self.bindings.iter().any(|&(key, symbol)| {
+            let differs = || Some(rank(self, symbol)? != rank(other, other.find(key)?)?);
+            matches!(key, Key::Slot(..)) && differs() == Some(true)
+        })
+    }
+
     /// What holds in both of two like states. Symbols are numbered as they appear.
     pub fn join(&self, other: &State) -> State {
         let mut pairs = vec![];

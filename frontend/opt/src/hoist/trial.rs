@@ -17,7 +17,7 @@ use crate::speculate::wrapping;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tine_ir::{
     BinaryOp, Block, Builder, Comparison, Inst, InstKind, Label, Local, Module, Op, Place, Step,
-    Type, Value,
+    Type, Value, walk,
 };
 
 /// A stretch's data stays in the cache between its trial and its run.
@@ -37,6 +37,16 @@ pub(super) struct Trial {
     pub bits: u32,
     variables: Vec<Local>,
     has_stores: bool,
+    /// The conversions of signed numbers that are never negative.
+    natural: FxHashSet<Value>,
+}
+
+/// Of the values in a trial's copy of a loop.
+struct Marks<'a> {
+    guessed: Vec<Value>,
+    natural: FxHashSet<Value>,
+    /// Gathers, by type, the bits of how far each guessed load lies above the least guess.
+    seen: &'a FxHashMap<Type, Place>,
 }
 
 /// A load or a store of an element.
@@ -229,6 +239,15 @@ impl Trial {
         let (mut solver, mut truths) = attempt(bits).filter(|it| !it.0.guessed.is_empty())?;
         let guessed = solver.guessed.clone();
         truths.extend(apart(&mut solver, &survey.accesses, &guessed)?);
+        let mut natural = FxHashSet::default();
+        walk(body, &mut |inst| {
+            if let InstKind::Let(value, Op::Convert(from)) = inst.kind
+                && [value, from].iter().all(|&it| context.body.values[it].is_signed())
+                && context.interval(from).is_some_and(|it| it.low >= 0)
+            {
+                natural.insert(value);
+            }
+        });
         Some(Trial {
             truths: solver.formulas.conjuncts(truths),
             formulas: solver.formulas,
@@ -237,6 +256,7 @@ impl Trial {
             bits,
             variables: stored_variables(context, body),
             has_stores,
+            natural,
         })
     }
 
@@ -307,8 +327,9 @@ impl Trial {
                 place
             });
         }
-        let site = b.site;
-        tried.kind.each_block_mut(|body| self.make_harmless(b, body, &guessed, &seen));
+        let (site, natural) = (b.site, self.natural.iter().map(|value| renamed[value]).collect());
+        let marks = Marks { guessed, natural, seen: &seen };
+        tried.kind.each_block_mut(|body| self.make_harmless(b, body, &marks));
         b.append(vec![tried]);
         b.site = site;
         let mut seen: Vec<_> = seen.into_iter().collect();
@@ -327,22 +348,21 @@ impl Trial {
         }
     }
 
-    /// `seen` gathers, by type, the bits of how far each guessed load lies above the least guess.
-    fn make_harmless(
-        &self,
-        b: &mut Builder,
-        block: &mut Block,
-        guessed: &[Value],
-        seen: &FxHashMap<Type, Place>,
-    ) {
+    fn make_harmless(&self, b: &mut Builder, block: &mut Block, marks: &Marks) {
+        let Marks { guessed, natural, seen } = marks;
         let old = std::mem::take(block);
         b.open();
         for Inst { mut kind, site } in old {
-            kind.each_block_mut(|inner| self.make_harmless(b, inner, guessed, seen));
+            kind.each_block_mut(|inner| self.make_harmless(b, inner, marks));
             b.site = site;
             let mut loaded = None;
             match &mut kind {
                 InstKind::Store(place, _) if !place.path.is_empty() => continue,
+                // Once the arithmetic wraps, a back end can't tell that there is no sign to extend.
+                InstKind::Let(value, Op::Convert(from)) if natural.contains(value) => {
+                    let (bits, _) = b.type_of(*from).as_int().expect("it has a sign");
+                    *from = b.convert(*from, Type::int(bits, false));
+                }
                 InstKind::Let(value, Op::Binary(op, ..)) if !b.type_of(*value).is_float() => {
                     *op = wrapping(*op);
                 }

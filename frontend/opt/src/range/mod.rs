@@ -34,6 +34,8 @@ pub(crate) enum Verdict {
     Needless,
     /// A check.
     Fails,
+    /// Wrapping arithmetic. Only a thorough analysis says so.
+    NeverWraps,
     /// A branch that always takes the block with this index.
     Takes(usize),
 }

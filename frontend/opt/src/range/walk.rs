@@ -11,9 +11,10 @@ use super::{Effort, Evidence, Verdict, key};
 use crate::edit::written_place;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use tine_ir::list::LEN;
 use tine_ir::{
-    BinaryOp, Block, Body, Callee, Function, Inst, InstKind, Label, Module, Op, Place, ThreadValue,
-    Type, TypeKind, Value,
+    BinaryOp, Block, Body, Callee, Function, Inst, InstKind, Label, Module, Op, Place, Step,
+    ThreadValue, Type, TypeKind, Value,
 };
 
 #[derive(Clone, Default)]
@@ -189,7 +190,13 @@ impl<'a> Walker<'a> {
             self.aliases.forget(&mut state.cells, Extent::ANYWHERE);
         }
         match inst.kind {
-            InstKind::Let(value, ref op) => self.define(&mut state, value, op),
+            InstKind::Let(value, ref op) => {
+                if self.trial_depth == 0 && self.max_trial_depth > 1 && self.never_wraps(&state, op)
+                {
+                    self.decide(inst, Verdict::NeverWraps);
+                }
+                self.define(&mut state, value, op);
+            }
             InstKind::Store(ref place, value) => match self.aliases.variable(place) {
                 Some(local) => *state.variables.slot(local.as_u32()) = Some(self.values[value]),
                 None => {
@@ -372,11 +379,31 @@ impl<'a> Walker<'a> {
         } else if let Some(bits) = self.aliases.constant(place, |value| self.number(state, value)) {
             self.compute(state, ty, &Op::Const(bits))
         } else {
-            let value = self.terms.unknown(bounds);
+            // A length fits a signed word.
+            let high = if self.is_length(place) { bounds.high / 2 } else { bounds.high };
+            let value = self.terms.unknown(Interval { high, ..bounds });
             remember(&mut state.cells, Cell { extent, ty, value });
             value
         };
         Held { number, drift: None }
+    }
+
+    fn is_length(&self, place: &Place) -> bool {
+        let [way @ .., Step::Field(LEN)] = &place.path[..] else { return false };
+        let list = Place { root: place.root, path: way.to_vec() };
+        self.module.types.is_list(self.module.place_type(self.body, &list))
+    }
+
+    fn never_wraps(&self, state: &State, op: &Op) -> bool {
+        let &Op::Binary(op, a, b) = op else { return false };
+        let interval = |value| state.facts.interval(&self.terms, self.number(state, value));
+        let exact = match op {
+            BinaryOp::WrapAdd => interval(a).plus(interval(b)),
+            BinaryOp::WrapSub => interval(a).plus(interval(b).negated()),
+            BinaryOp::WrapMul => interval(a).times(interval(b)),
+            _ => return false,
+        };
+        exact.within(Interval::of(self.body.values[a], &self.module.types))
     }
 
     fn drift(&self, state: &State, op: &Op) -> Option<Drift> {

@@ -95,7 +95,7 @@ impl Writer {
             let first = if self.one_in(6) { self.vast } else { self.fixed() };
             let first = self.b.convert(first, ty);
             self.b.push(InstKind::Store(Place::local(total), first));
-            let first = self.fixed();
+            let first = if self.one_in(12) { self.vast } else { self.fixed() };
             self.b.push(InstKind::Store(Place::local(cursor), first));
             self.totals.push((Place::local(total), ty));
             self.cursors.push(Place::local(cursor));
@@ -229,6 +229,25 @@ impl Writer {
         self.b.push(InstKind::Store(place, new));
     }
 
+    /// Replaces a variable, or moves it part of the way to a goal. Some steps only look like that.
+    fn approach(&mut self, load: fn(&mut Self) -> Value) {
+        let (place, ty) = self.random.pick(&self.totals);
+        let (old, goal) = (self.b.op(ty, Op::Load(place.clone())), self.datum(ty, load));
+        let goal = self.b.binary_with(Rem, goal, self.random.pick(&[5, 100]));
+        let (back, forth) = self.random.pick(&[(Sub, Add), (Sub, Add), (Sub, Sub), (WrapSub, Add)]);
+        let [a, b] = self.random.pick(&[[goal, old], [old, goal]]);
+        let gap = if self.one_in(5) { old } else { self.checked(back, a, b) };
+        let (divide, by) = (self.random.pick(&[Div, Shr]), self.fixed());
+        let by = self.b.convert(by, ty);
+        let step = self.checked(divide, gap, by);
+        let new = if self.one_in(4) { goal } else { self.checked(forth, old, step) };
+        self.b.push(InstKind::Store(place, new));
+        if self.one_in(2) {
+            let index = self.b.convert(old, Type::I64);
+            self.moving.push(index);
+        }
+    }
+
     /// Like a step of Collatz's sequence.
     fn short_branch(&mut self) {
         let ((place, ty), condition) = (self.random.pick(&self.totals), self.condition());
@@ -292,6 +311,7 @@ impl Writer {
         };
         match self.random.below(if depth == 0 { 9 } else { 14 }) {
             0 if self.one_in(2) => self.short_branch(),
+            1 if self.one_in(2) => self.approach(load),
             0..3 => self.accumulate(load),
             3 | 4 => {
                 let (value, index) = (self.datum(self.element, load), self.position(2));
@@ -405,6 +425,13 @@ impl Writer {
     }
 }
 
+/// The interpreter runs only 64-bit programs, and these have no addresses.
+fn with_word(module: &Module, bytes: u64) -> Module {
+    let text = module.to_string();
+    let (_, rest) = text.split_once('\n').unwrap();
+    tine_ir::parse(&format!("pointer_bytes {bytes}\n{rest}")).unwrap()
+}
+
 fn behaviour(module: &Verified, seed: u64) -> Vec<Result<Outcome, Error>> {
     let (mut machine, mut random) = (Machine::new(module, &no_place).unwrap(), Random(seed));
     let mut outcomes = vec![];
@@ -433,19 +460,24 @@ fn behaviour(module: &Verified, seed: u64) -> Vec<Result<Outcome, Error>> {
 
 #[test]
 fn random_loops_keep_their_results_their_stores_and_their_first_trap() {
-    let (seeds, mut hoisted, mut tried) = (seeds(300), 0, 0);
+    let (seeds, mut hoisted, mut tried, mut small) = (seeds(300), 0, 0, 0);
     for seed in seeds.clone() {
         let module = verify(program(seed)).unwrap();
         let expected = behaviour(&module, seed);
         let stopped = expected.iter().find(|it| matches!(it, Err(Error::Stopped { .. })));
         assert!(stopped.is_none(), "{seed}: {stopped:?}");
-        let options = Options::new(Destination::OptimisedCpu);
-        let after = optimised(module.clone().into_module(), &["main", "put", "digest"], options);
+        let bytes = if seed % 3 == 1 { 4 } else { 8 };
+        let options =
+            Options { has_vectors: bytes == 8, ..Options::new(Destination::OptimisedCpu) };
+        let after = optimised(with_word(&module, bytes), &["main", "put", "digest"], options);
+        let after = verify(with_word(&after, 8)).unwrap();
         let text = after.to_string();
         assert!(behaviour(&after, seed) == expected, "seed {seed}:\n{}\nbecame\n{text}", *module);
         hoisted += usize::from(text.contains("tine.unlikely"));
         tried += usize::from(text.contains("const 4096"));
+        small += usize::from(bytes == 4 && text.contains("i64 = const 2147483647"));
     }
     let count = seeds.count();
     assert!(hoisted >= count / 3 && tried >= count / 20, "{hoisted} and {tried} of {count}");
+    assert!(small >= count / 20, "{small} of {count}");
 }

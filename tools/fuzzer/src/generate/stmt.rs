@@ -193,6 +193,9 @@ impl Generator {
             Some(place) if !is_whole => place,
             _ => self.place(scope, &Type::is_storable)?,
         };
+        if place.ty.is_integer() && matches!(place.op, Op::Var(_)) && self.one_in(8) {
+            return Some(self.approach(scope, place));
+        }
         let operator = match place.ty.plain() {
             ty if ty.is_integer() => {
                 self.one_of(&["", "", "", "+", "+", "+", "-", "*", "+%", "*%", "^", "|", "/"])
@@ -212,6 +215,20 @@ impl Generator {
             value = if depth == 0 { element } else { element.operate(operator, value) };
         }
         Some(Op::Assign(operator).stmt([place, value]))
+    }
+
+    /// Moves a variable part of the way to a goal, or sometimes away from it.
+    fn approach(&mut self, scope: &Scope, place: Expr) -> Expr {
+        let goal = self.expr(scope, &place.ty, 1).operate("%", self.small(&place.ty, 5..100));
+        let (gap, mut operator) = match self.rng.bool() {
+            true => (goal.operate("-", place.clone()), "+"),
+            false => (place.clone().operate("-", goal), "-"),
+        };
+        if self.one_in(4) {
+            operator = self.one_of(&["+", "-"]);
+        }
+        let step = gap.operate(self.one_of(&["/", ">>"]), self.small(&place.ty, 1..4));
+        Op::Assign(operator).stmt([place, step])
     }
 
     /// A call of a method that changes its receiver.
