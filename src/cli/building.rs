@@ -101,6 +101,9 @@ pub enum Command {
         /// List those in the modules that it uses too, the library's included
         #[arg(long)]
         all: bool,
+        /// Explain an --O3 build, which on a board is for speed and not for size
+        #[arg(long = "O3")]
+        o3: bool,
     },
     /// Report errors and warnings, and build nothing
     Check {
@@ -210,8 +213,9 @@ pub fn perform(command: Command) -> Result<i32> {
                 &args,
             )?;
         }
-        Command::ExplainOpt { input, all } => {
-            commands::explain_opt(&input.file()?, &input.settings(), all)?;
+        Command::ExplainOpt { input, all, o3 } => {
+            let tier = if o3 { tine_driver::Tier::O3 } else { tine_driver::Tier::Release };
+            commands::explain_opt(&input.file()?, &Settings { tier, ..input.settings() }, all)?;
         }
         Command::Check { input, json, fix, .. } => {
             commands::check(

@@ -141,3 +141,106 @@ fn a_program_with_errors_is_not_explained() {
     let folder = Folder::with(&[("main.tine", "fn main() = missing()\n")]);
     folder.tine(&["explain-opt", "main.tine"]).says(1, "missing");
 }
+
+const CARRIED: &str = "\
+use std.sync.{Atomic}
+
+type Chain = End | Link{name: Str, rest: Chain}
+
+static start: Atomic[I32] = Atomic.new(0)
+
+@no_inline
+fn hop(steps: &[U8], first: Int) -> Int
+= do
+  var at = first
+  while at < steps.len
+    at += steps[at].to_int
+  at
+
+@no_inline
+fn smooth(samples: &[U8], first: I32) -> I32
+= do
+  var level = first
+  for sample in samples
+    level += (sample.to_i32 - level) / 4
+  level
+
+@no_inline
+fn letters(chain: Chain) -> Int
+= do
+  var total = 0
+  var at = chain
+  while at is Link{name, rest}
+    total +%= name.len
+    at := rest
+  total
+
+fn main() ! log, static
+= do
+  zero = start.load()
+  steps: [U8; 4] = [2, 9, 1, 5]
+  chain = Link{name: \"a{zero}\", rest: Link{name: \"bc{zero}\", rest: End}}
+  log(\"{letters(chain)} {letters(chain)} {smooth(steps, zero + 100)}\")
+  log(\"{hop(steps, zero.to_int)} {hop(steps, zero.to_int + (1 << 32))}\")
+  log(\"{LAST}\")
+";
+
+/// A position that isn't small runs in the loop as it was written.
+#[test]
+fn variables_that_loops_carry_keep_their_results_and_traps() {
+    let cases = [
+        ("hop(steps, zero.to_int - (1 << 32))", "index out of bounds at main.tine:12:11"),
+        ("smooth(steps, zero + I32.MIN)", "integer overflow at main.tine:20:14"),
+    ];
+    for (last, trap) in cases {
+        let folder = Folder::with(&[("main.tine", &CARRIED.replace("LAST", last))]);
+        let (printed, trap) = ("5 5 36\n8 4294967296\n", format!("trap: {trap}\n"));
+        folder.tine(&["run", "main.tine", "--release"]).is(70, printed, &trap);
+        let on_board = folder.tine(&["run", "main.tine", "--O3", "--target", "thumbv7em-mps2"]);
+        on_board.is(70, &format!("{printed}{trap}"), "");
+    }
+}
+
+#[test]
+fn small_positions_partial_steps_and_uncounted_copies_are_explained() {
+    let text = explained(&CARRIED.replace("LAST", "0"), &["--O3", "--target", "thumbv7em-mps2"]);
+    for wanted in [
+        "hoisted  bounds in `steps[at]`: made only if the loop on line 11 starts with a position",
+        "removed  overflow in `level += (sample.to_i32 - level) / 4`",
+        "rewrote  left a copy uncounted",
+    ] {
+        assert!(text.contains(wanted), "no `{wanted}` in\n{text}");
+    }
+}
+
+#[test]
+fn an_enum_indexes_a_table_of_its_size_with_no_check() {
+    let source = "type Side: U8 = Left = 0 | Right = 1\n\n\
+                  @no_trap\npub fn of(pair: [Int; 2], side: Side) -> Int = pair[side.to_u8]\n";
+    assert!(explained(source, &[]).contains("1 removed, 0 hoisted, 0 kept"));
+    let wider = Folder::with(&[("main.tine", &source.replace("Right = 1", "Right = 2"))]);
+    wider.tine(&["check", "main.tine"]).says(1, "index out of bounds");
+}
+
+/// The first loop would be unrolled, and the second copied without its check.
+#[test]
+fn a_named_label_in_a_loop_is_defined_once() {
+    let source = "\
+@no_inline
+fn total(xs: &[U8], count: Int) -> Int
+  unsafe \"the assembly does nothing\"
+= do
+  var sum = 0
+  for _ in 0..3
+    asm \"first_mark: nop\"
+  for at in 0..count
+    asm \"second_mark: nop\"
+    sum += xs[at].to_int
+  sum
+
+fn main() ! log = log(\"{total([1, 2, 3], 2)}\")
+";
+    Folder::with(&[("main.tine", source)])
+        .tine(&["run", "main.tine", "--release"])
+        .is(0, "3\n", "");
+}

@@ -42,6 +42,8 @@ pub fn tune_process(request: &Request) -> std::io::Result<()> {
     if request.target.arch == Arch::X86_64 {
         // It turns a `min` or a `max` of data back into a branch, which can't be predicted.
         words.push(c"-x86-cmov-converter=false".into());
+        // A few comparisons are predicted better than one jump through a table.
+        words.push(c"-min-jump-table-entries=8".into());
     }
     // Only branches are counted, and not the values that a program computes.
     words.extend(request.profile.as_ref().map(|_| c"-disable-vp".into()));

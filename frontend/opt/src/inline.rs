@@ -1,5 +1,5 @@
-//! Replaces calls by their callees' bodies. A recursive function is never inlined, so endless
-//! recursion still overflows the stack.
+//! Replaces calls by their callees' bodies. A recursive function is inlined only into itself, and once,
+//! so endless recursion still overflows the stack.
 
 use crate::call_graph::direct_callee;
 use crate::edit::{contains, is_loop, label_mut, replace, walk_loops};
@@ -14,6 +14,8 @@ const SMALL: usize = 12;
 pub(crate) const MODERATE: usize = 40;
 /// Of a function that only one loop calls.
 const LARGE: usize = 200;
+/// Of a function that is inlined into itself, times the number of its calls there.
+const RECURSIVE: usize = 500;
 /// More would swell the frames of recursive callers.
 const MAX_LOCAL_BYTES: u64 = 128;
 
@@ -54,6 +56,17 @@ impl Eagerness {
         !(attributes.no_inline || attributes.never_returns || is_placed)
             && local_bytes <= MAX_LOCAL_BYTES
             && weight(body) <= limit + body.params.len()
+    }
+
+    /// C makes a loop of a last call, which checks and the stack's trap rule out. This saves as many.
+    pub fn wants_own_calls(self, module: &Module, id: FuncId) -> bool {
+        let (function, mut calls) = (&module.functions[id], 0);
+        if let (Eagerness::ForSpeed { .. }, Some(body)) = (self, &function.body) {
+            walk(&body.block, &mut |it| calls += usize::from(direct_callee(&it.kind) == Some(id)));
+        }
+        calls > 0
+            && !function.attributes.library
+            && Eagerness::UpTo(RECURSIVE / calls.max(5)).wants(module, function)
     }
 
     /// Of one of [`called_by_one_loop`]. What the loop knows may settle its checks.

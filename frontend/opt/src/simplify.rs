@@ -10,10 +10,11 @@ use crate::fold::fold;
 use crate::inline::{Eagerness, called_by_one_loop, inline_calls};
 use crate::lists::{Loops, hoist_lists};
 use crate::range::Effort;
+use crate::remarks;
 use crate::split::split_locals;
 use cranelift_entity::EntitySet;
 use rayon::prelude::*;
-use tine_ir::{Body, Function, Module};
+use tine_ir::{Body, FuncId, Function, Module};
 
 /// With no `rounds`, it only inlines.
 pub(crate) fn simplify(
@@ -38,7 +39,7 @@ pub(crate) fn simplify(
             let _activity = tine_ir::Activity::begin("simplifying", &module.functions[*id].name);
             let is_inlined = |callee| inlined.contains(callee);
             let (function, is_only) = (&module.functions[*id], |it| only_calls.contains(it));
-            crate::remarks::note_inlining(module, function, &body.block, is_inlined, is_only);
+            remarks::note_inlining(module, function, &body.block, is_inlined, is_only);
             inline_calls(module, body, is_inlined);
             if let Some(loops) = hoisted {
                 hoist_lists(module, function, body, loops);
@@ -56,7 +57,9 @@ pub(crate) fn simplify(
             module.functions[id].body = Some(body);
             let function = &module.functions[id];
             if graph.recursive.contains(id) {
-                continue;
+                if eagerness.wants_own_calls(module, id) {
+                    module.functions[id].body = Some(with_own_calls_inlined(module, id, effort));
+                }
             } else if eagerness.wants(module, function) {
                 inlined.insert(id);
             } else if called_once.contains(id) && eagerness.wants_only_call(module, function) {
@@ -65,6 +68,15 @@ pub(crate) fn simplify(
             }
         }
     }
+}
+
+fn with_own_calls_inlined(module: &Module, id: FuncId, effort: Effort) -> Body {
+    let function = &module.functions[id];
+    let mut body = function.body.clone().expect("it calls itself");
+    remarks::note_inlining(module, function, &body.block, |callee| callee == id, |_| false);
+    inline_calls(module, &mut body, |callee| callee == id);
+    remarks::muted(|| simplify_body(module, function, &mut body, effort));
+    body
 }
 
 pub(crate) fn simplify_body(module: &Module, function: &Function, body: &mut Body, effort: Effort) {

@@ -174,6 +174,10 @@ impl Device for Cpu {
         Ok(())
     }
 
+    fn rounds_by_call(&self, request: &Request) -> bool {
+        request.target.cpu == "x86-64" && !request.target.is_board()
+    }
+
     fn operation<'ctx>(
         &self,
         code: &mut Translator<'_, 'ctx>,

@@ -94,6 +94,12 @@ impl<'ctx> Unit<'_, 'ctx> {
             for (name, value) in self.promises(param) {
                 declared.add_attribute(AttributeLoc::Param(index), self.attribute(name, value));
             }
+            // The library's slow paths keep no address. Unless a caller in another unit is told so, it
+            // must reload what it lent them after every store.
+            let is_slow_path = function.attributes.library && function.attributes.cold;
+            if is_slow_path && param.access == Access::Exclusive {
+                declared.add_attribute(AttributeLoc::Param(index), self.attribute("captures", 0));
+            }
         }
 
         self.bound_lengths(&function.signature, declared);

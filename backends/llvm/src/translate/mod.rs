@@ -44,6 +44,11 @@ pub trait Device {
         Ok(())
     }
 
+    /// Whether it has conversions to 64-bit integers, but nothing that rounds to a whole float.
+    fn rounds_by_call(&self, _: &Request) -> bool {
+        false
+    }
+
     /// Translates `Site`, `SystemCall`, `StackPointer`, `Thread` and `GroupMemory`.
     fn operation<'ctx>(
         &self,

@@ -103,11 +103,40 @@ impl<'ctx> Translator<'_, 'ctx> {
             }
             UnaryOp::Abs => call("llvm.fabs"),
             UnaryOp::Sqrt => call("llvm.sqrt"),
+            UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc
+                if self.unit.device.rounds_by_call(self.unit.request) =>
+            {
+                self.round(op, operand)
+            }
             UnaryOp::Floor => call("llvm.floor"),
             UnaryOp::Ceil => call("llvm.ceil"),
             UnaryOp::Trunc => call("llvm.trunc"),
             UnaryOp::FastSqrt => fast(call("llvm.sqrt")?),
         }
+    }
+
+    /// Rounds through an integer, which is quicker than a call.
+    fn round(&self, op: UnaryOp, operand: BasicValueEnum<'ctx>) -> Result<BasicValueEnum<'ctx>> {
+        let (b, x, overloads) = (&self.builder, operand.into_float_value(), [operand.get_type()]);
+        let constant = |number| x.get_type().const_float(number);
+        let integer = b.build_float_to_signed_int(x, self.unit.integer(64), "")?;
+        let whole = b.build_signed_int_to_float(integer, x.get_type(), "")?;
+        let mut whole = self.intrinsic("llvm.copysign", &overloads, &[whole.into(), operand])?;
+        if op != UnaryOp::Trunc {
+            let (how, step) = match op {
+                UnaryOp::Floor => (FloatPredicate::OGT, 1.0),
+                _ => (FloatPredicate::OLT, -1.0),
+            };
+            let is_past = b.build_float_compare(how, whole.into_float_value(), x, "")?;
+            let step = b.build_select(is_past, constant(step), constant(0.0), "")?;
+            whole =
+                b.build_float_sub(whole.into_float_value(), step.into_float_value(), "")?.into();
+        }
+        // A larger number is whole already.
+        let size = self.intrinsic("llvm.fabs", &overloads, &[operand])?.into_float_value();
+        let is_small =
+            b.build_float_compare(FloatPredicate::OLT, size, constant(2f64.powi(52)), "")?;
+        Ok(b.build_select(is_small, whole, operand, "")?)
     }
 
     fn binary(

@@ -4,7 +4,7 @@ mod source;
 mod wording;
 
 use crate::text::Lines;
-use crate::{Result, Session, Settings, Tier, output};
+use crate::{Result, Session, Settings, output};
 use rustc_hash::FxHashMap;
 use source::Source;
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ struct Entry<'a> {
 
 /// Explains a `--release` build. With `all`, that of the modules that the file uses too.
 pub fn explain_opt(file: &Path, settings: &Settings, all: bool) -> Result<()> {
-    let session = Session::open(file, &Settings { tier: Tier::Release, ..settings.clone() })?;
+    let session = Session::open(file, settings)?;
     session.check()?;
     let (program, entry) = (&session.program, session.sources.entry.as_str());
     let mut own = tine_lower::every_root(program);

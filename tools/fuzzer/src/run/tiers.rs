@@ -36,6 +36,7 @@ pub static TIERS: &[Tier] = &[
     tier("aarch64-qemu", &["--target", "aarch64-qemu"]),
     tier("riscv64-qemu", &["--target", "riscv64-qemu"]),
     tier("thumbv7em-mps2", &["--target", "thumbv7em-mps2"]),
+    tier("thumbv7em-o3", &["--target", "thumbv7em-mps2", "--O3"]),
     Tier { name: "launch-vulkan", way: Way::Test(&[], &[("TINE_GPU", "vulkan")]) },
     Tier { name: "vulkan", way: Way::Device(VULKAN) },
     Tier { name: "opencl", way: Way::Device(OPENCL) },
