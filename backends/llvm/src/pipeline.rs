@@ -40,8 +40,9 @@ pub fn tune_process(request: &Request) -> std::io::Result<()> {
         words.extend(SMALLER_THUMB.map(CString::from));
     }
     if request.target.arch == Arch::X86_64 {
-        // It turns a `min` or a `max` of data back into a branch, which can't be predicted.
-        words.push(c"-x86-cmov-converter=false".into());
+        // A conditional move of data can't be predicted, so it becomes a branch only to save a long wait.
+        words.push(c"-x86-cmov-converter-force-mem-operand=false".into());
+        words.push(c"-x86-cmov-converter-threshold=12".into());
         // A few comparisons are predicted better than one jump through a table.
         words.push(c"-min-jump-table-entries=8".into());
     }

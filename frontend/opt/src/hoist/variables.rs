@@ -91,38 +91,65 @@ impl Solver<'_> {
         let premise = self.formulas.all(&[before.premise, after.premise, is_kept]);
         // A `while` tests the far side itself, before the variable is used.
         let sides = if count.is_some() { self.hull(before, after) } else { supposed };
-        Some(match rises {
-            true => {
-                let high = sides.high.map(|high| self.on_stride(head, high));
-                Bounds { high, premise, ..supposed }
-            }
-            false => Bounds { low: sides.low, premise, ..supposed },
-        })
+        if !rises {
+            return Some(Bounds { low: sides.low, premise, ..supposed });
+        }
+        let Some((high, holds)) = sides.high.and_then(|high| self.on_given_stride(head, high))
+        else {
+            let high = sides.high.map(|high| self.on_stride(head, high));
+            return Some(Bounds { high, premise, ..supposed });
+        };
+        Some(Bounds { high: Some(high), premise: self.formulas.all(&[premise, holds]), ..supposed })
+    }
+
+    /// A variable's first value, and the addition that each pass makes.
+    fn progression(&mut self, head: Term) -> Option<(Formula, BinaryOp, Term)> {
+        let (_, before, after) = self.parts(head)?;
+        let Definition::Binary(op @ (BinaryOp::Add | BinaryOp::WrapAdd), from, by) =
+            self.graph.terms[after].definition
+        else {
+            return None;
+        };
+        let first = self.bounds(before, None);
+        Some((first.as_point().filter(|_| from == head && first.premise == Formula::TRUE)?, op, by))
+    }
+
+    fn last_step(&mut self, first: Formula, stride: Formula, high: Side) -> Side {
+        let span = self.formulas.binary(Operator::Sub, high.formula, first);
+        // Truncation rounds a negative span up, which is still a bound.
+        let steps = self.formulas.binary(Operator::Div, span, stride);
+        let whole = self.formulas.binary(Operator::Mul, steps, stride);
+        Side { formula: self.formulas.binary(Operator::Add, first, whole), ..high }
     }
 
     /// Lowers an upper bound to the last value that a variable with a constant step comes to.
     pub fn on_stride(&mut self, head: Term, high: Side) -> Side {
         let mut round = || {
-            let (graph, (_, before, after)) = (self.graph, self.parts(head)?);
-            let Definition::Binary(op, from, by) = graph.terms[after].definition else {
-                return None;
-            };
-            let stride = graph.constant(by).filter(|&by| by > 1 && from == head)?;
+            let (first, op, by) = self.progression(head)?;
             // Wrapping keeps the remainder by a power of two.
-            let keeps_step =
-                op == BinaryOp::Add || op == BinaryOp::WrapAdd && stride.count_ones() == 1;
-            let first = self.bounds(before, None);
-            let first =
-                first.as_point().filter(|_| keeps_step && first.premise == Formula::TRUE)?;
-            let (formulas, stride) = (&mut self.formulas, stride);
-            let (span, stride) =
-                (formulas.binary(Operator::Sub, high.formula, first), formulas.number(stride));
-            // Truncation rounds a negative span up, which is still a bound.
-            let steps = formulas.binary(Operator::Div, span, stride);
-            let whole = formulas.binary(Operator::Mul, steps, stride);
-            Some(Side { formula: formulas.binary(Operator::Add, first, whole), ..high })
+            let keeps_step = |by: &i128| *by > 1 && (op == BinaryOp::Add || by.count_ones() == 1);
+            let stride = self.formulas.number(self.graph.constant(by).filter(keeps_step)?);
+            Some(self.last_step(first, stride, high))
         };
         round().unwrap_or(high)
+    }
+
+    /// The same for a step that is known only before the loop, with the premise for that. `high` holds
+    /// in every pass.
+    fn on_given_stride(&mut self, head: Term, high: Side) -> Option<(Side, Formula)> {
+        let (first, _, by) = self.progression(head)?;
+        let entry = &self.graph.terms[by];
+        if !entry.is_invariant || self.graph.constant(by).is_some() {
+            return None;
+        }
+        let greatest = self.formulas.number(entry.ty.range()?.1.min(i64::MAX.into()));
+        let by = self.bounds(by, None);
+        let by = self.at_least(by, 1)?;
+        let stride = by.as_point()?;
+        let next = self.formulas.binary(Operator::Add, high.formula, stride);
+        let never_wraps = self.formulas.at_most(next, greatest);
+        self.formulas.is_likely(never_wraps).then_some(())?;
+        Some((self.last_step(first, stride, high), self.formulas.all(&[by.premise, never_wraps])))
     }
 
     /// How far any one pass moves a variable.

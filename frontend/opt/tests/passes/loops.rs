@@ -359,6 +359,8 @@ impl Writer {
         });
         let (own, stride) =
             (Place::local(self.b.local(Type::I64)), self.random.pick(&[1, 1, 2, 3, 4]));
+        let given = self.b.binary_with(And, self.small[2], 3);
+        let given = self.b.binary_with(Add, given, 1);
         let (counter, inclusive) = (self.b.body.values.push(Type::I64), self.one_in(3));
         let shape = self.random.below(7);
         let (first, limit, how, op) = match shape {
@@ -385,7 +387,7 @@ impl Writer {
             }
             this.statements(depth);
             this.leave_unless(goes_on, label);
-            let stride = this.b.int(Type::I64, stride);
+            let stride = if this.one_in(3) { given } else { this.b.int(Type::I64, stride) };
             this.advance(own, op, stride);
         });
         self.b.push(match shape {

@@ -61,6 +61,10 @@ impl Generator {
             let subject = match self.rng.u8(..8) {
                 0 => range.method("rev", &ty.seq(), []),
                 1 => range.method("step", &ty.seq(), [self.small(&ty, 2..4)]),
+                2 if self.rng.bool() => {
+                    let by = self.simple(scope, &ty).operate("&", self.small(&ty, 2..4));
+                    range.method("step", &ty.seq(), [by.operate("+", self.small(&ty, 1..3))])
+                }
                 _ => range,
             };
             let mut body = self.block(&inside, if shortened.is_some() { 0 } else { depth });
