@@ -35,7 +35,12 @@ impl Builder {
 
     /// Starts a nested block, which the matching [`Builder::close`] hands back.
     pub fn open(&mut self) {
-        self.enclosing.push(std::mem::take(&mut self.current));
+        self.resume(vec![]);
+    }
+
+    /// As [`Builder::open`], for a block that has been begun.
+    pub fn resume(&mut self, block: Block) {
+        self.enclosing.push(std::mem::replace(&mut self.current, block));
     }
 
     pub fn close(&mut self) -> Block {

@@ -2,7 +2,7 @@
 
 use crate::edit::{has_effect, replace, written_place};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-use tine_ir::{Block, Body, InstKind, Local, Place, Root, Value, walk, walk_mut};
+use tine_ir::{Block, Body, InstKind, Local, LocalInfo, Place, Root, Value, walk, walk_mut};
 
 /// Assumptions are branches to `Unreachable`. Once they have been used, they only cost time.
 pub(crate) fn drop_assumptions(body: &mut Body) {
@@ -17,7 +17,8 @@ pub(crate) fn drop_assumptions(body: &mut Body) {
 }
 
 pub(crate) fn remove_dead_code(body: &mut Body) {
-    let mut sweeper = Sweeper { used: EntitySet::new(), reads: SecondaryMap::new() };
+    let reads = SecondaryMap::with_capacity(body.locals.len());
+    let mut sweeper = Sweeper { used: EntitySet::with_capacity(body.values.len()), reads };
     walk(&body.block, &mut |inst| each_read(&inst.kind, |local| sweeper.reads[local] += 1));
     sweeper.sweep(&mut body.block);
 }
@@ -42,24 +43,40 @@ struct Sweeper {
 impl Sweeper {
     /// Goes backwards, so that a chain of dead instructions falls in one pass.
     fn sweep(&mut self, block: &mut Block) {
-        block.reverse();
-        block.retain_mut(|inst| {
-            let mut inner = vec![];
-            inst.kind.each_block_mut(|block| inner.push(std::mem::take(block)));
-            inner.iter_mut().rev().for_each(|block| self.sweep(block));
-            let is_empty = inner.iter().all(Vec::is_empty);
-            let mut inner = inner.into_iter();
-            inst.kind.each_block_mut(|block| *block = inner.next().unwrap_or_default());
-
-            let is_dead = self.is_dead(&inst.kind, is_empty);
-            if is_dead {
-                each_read(&inst.kind, |local| self.reads[local] -= 1);
-            } else {
-                inst.kind.each_operand(|&value| _ = self.used.insert(value));
+        // What stays moves toward the end, over what has gone.
+        let mut first_kept = block.len();
+        for index in (0..block.len()).rev() {
+            let kind = &mut block[index].kind;
+            let is_empty = self.sweep_inside(kind);
+            if self.is_dead(kind, is_empty) {
+                each_read(kind, |local| self.reads[local] -= 1);
+                continue;
             }
-            !is_dead
-        });
-        block.reverse();
+            kind.each_operand(|&value| _ = self.used.insert(value));
+            first_kept -= 1;
+            if first_kept != index {
+                block.swap(first_kept, index);
+            }
+        }
+        block.drain(..first_kept);
+    }
+
+    /// Gives whether its blocks are all empty.
+    fn sweep_inside(&mut self, kind: &mut InstKind) -> bool {
+        let mut is_empty = true;
+        let mut sweep = |block: &mut Block| {
+            self.sweep(block);
+            is_empty &= block.is_empty();
+        };
+        match kind {
+            InstKind::If { then, otherwise, .. } => [otherwise, then].into_iter().for_each(sweep),
+            InstKind::Switch { cases, default, .. } => {
+                sweep(default);
+                cases.iter_mut().rev().for_each(|(_, case)| sweep(case));
+            }
+            _ => kind.each_block_mut(sweep),
+        }
+        is_empty
     }
 
     fn is_dead(&self, kind: &InstKind, blocks_are_empty: bool) -> bool {
@@ -79,12 +96,14 @@ impl Sweeper {
 
 /// Numbers values, locals and labels in order of appearance, and drops those that don't appear.
 pub(crate) fn renumber(body: &mut Body) {
-    let (old_values, old_locals) =
+    let (old_values, mut old_locals) =
         (std::mem::take(&mut body.values), std::mem::take(&mut body.locals));
     let (mut values, mut locals, mut labels) =
         (SecondaryMap::new(), SecondaryMap::new(), SecondaryMap::new());
+    values.resize(old_values.len());
+    locals.resize(old_locals.len());
     let (mut new_values, mut new_locals, mut new_labels) =
-        (PrimaryMap::new(), PrimaryMap::new(), PrimaryMap::new());
+        (PrimaryMap::with_capacity(old_values.len()), PrimaryMap::new(), PrimaryMap::new());
     let mut rename = |value: &mut Value| {
         let old = *value;
         *value = *Option::get_or_insert_with(&mut values[old], || new_values.push(old_values[old]));
@@ -97,7 +116,8 @@ pub(crate) fn renumber(body: &mut Body) {
             if let Root::Local(local) = &mut place.root {
                 let old = *local;
                 *local = *Option::get_or_insert_with(&mut locals[old], || {
-                    new_locals.push(old_locals[old].clone())
+                    let LocalInfo { ty, name } = &mut old_locals[old];
+                    new_locals.push(LocalInfo { ty: *ty, name: name.take() })
                 });
             }
         });

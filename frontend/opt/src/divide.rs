@@ -24,6 +24,9 @@ pub(crate) fn divide_by_constants(body: &mut Body) {
             quotient(builder, ty, dividend, divisor)
         } else if divisor.is_power_of_two() && !ty.is_signed() {
             Op::Binary(And, dividend, builder.int(ty, i128::from(divisor) - 1))
+        } else if divisor.is_power_of_two() {
+            let biased = biased(builder, dividend, divisor);
+            Op::Binary(WrapSub, dividend, builder.binary_with(And, biased, -i128::from(divisor)))
         } else {
             let quotient = quotient(builder, ty, dividend, divisor);
             let quotient = builder.op(ty, quotient);
@@ -33,18 +36,21 @@ pub(crate) fn divide_by_constants(body: &mut Body) {
     });
 }
 
+/// Moves a negative dividend up, so that dropping its low bits truncates toward zero.
+fn biased(builder: &mut Builder, dividend: Value, power_of_two: u64) -> Value {
+    let (bits, _) = builder.type_of(dividend).as_int().expect("it is an integer");
+    let sign = builder.binary_with(Shr, dividend, i128::from(bits) - 1);
+    let bias = builder.binary_with(And, sign, i128::from(power_of_two) - 1);
+    builder.binary(WrapAdd, dividend, bias)
+}
+
 fn quotient(builder: &mut Builder, ty: Type, dividend: Value, divisor: u64) -> Op {
     let (bits, signed) = ty.as_int().expect("the divisor is an integer");
     let (bits, log) = (i128::from(bits), i128::from((divisor - 1).ilog2() + 1));
     let divisor = u128::from(divisor);
     let (scaled, shift) = match (signed, divisor.is_power_of_two()) {
         (false, true) => (dividend, log),
-        (true, true) => {
-            // A negative dividend is moved up, so that the shift truncates toward zero.
-            let sign = builder.binary_with(Shr, dividend, bits - 1);
-            let bias = builder.binary_with(And, sign, divisor as i128 - 1);
-            (builder.binary(WrapAdd, dividend, bias), log)
-        }
+        (true, true) => (biased(builder, dividend, divisor as u64), log),
         (false, false) => {
             let multiplier = (((1 << log) - divisor) << bits) / divisor + 1;
             let high = builder.binary_with(MulHigh, dividend, multiplier as i128);

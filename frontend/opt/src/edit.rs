@@ -18,9 +18,14 @@ pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &
 }
 
 pub(crate) fn contains(block: &Block, wanted: impl Fn(&InstKind) -> bool) -> bool {
-    let mut found = false;
-    walk(block, &mut |inst| found |= wanted(&inst.kind));
-    found
+    fn search(block: &Block, wanted: &impl Fn(&InstKind) -> bool) -> bool {
+        block.iter().any(|inst| {
+            let mut found = wanted(&inst.kind);
+            inst.kind.each_block(|inner| found = found || search(inner, wanted));
+            found
+        })
+    }
+    search(block, &wanted)
 }
 
 /// Hands each `wanted` instruction to `write`, inner ones first, to push what stands in its place.
@@ -31,23 +36,33 @@ pub(crate) fn replace(
 ) {
     fn visit(
         builder: &mut Builder,
-        block: Block,
+        block: &mut Block,
         wanted: &impl Fn(&InstKind) -> bool,
         write: &mut impl FnMut(&mut Builder, InstKind),
     ) {
-        for mut inst in block {
-            inst.kind.each_block_mut(|inner| {
-                let old = std::mem::take(inner);
-                *inner = builder.block(|builder| visit(builder, old, wanted, write));
-            });
+        let visit_inside = |builder: &mut Builder, inst: &mut Inst, write: &mut _| {
+            inst.kind.each_block_mut(|inner| visit(builder, inner, wanted, write));
+            wanted(&inst.kind)
+        };
+        // Most blocks have nothing to replace, and stay where they are.
+        let first = block.iter_mut().position(|inst| visit_inside(builder, inst, write));
+        let Some(first) = first else { return };
+        let mut rest = std::mem::replace(block, Vec::with_capacity(block.len() * 3 / 2 + 4));
+        let mut rest = rest.drain(..);
+        block.extend(rest.by_ref().take(first));
+        builder.resume(std::mem::take(block));
+        for (index, mut inst) in rest.enumerate() {
+            let is_wanted = index == 0 || visit_inside(builder, &mut inst, write);
             builder.site = inst.site;
-            if wanted(&inst.kind) { write(builder, inst.kind) } else { builder.push(inst.kind) }
+            if is_wanted { write(builder, inst.kind) } else { builder.push(inst.kind) }
         }
+        *block = builder.close();
     }
 
     if contains(&body.block, &wanted) {
-        let (mut builder, block) = Builder::rewrite(std::mem::take(body));
-        visit(&mut builder, block, &wanted, &mut write);
+        let (mut builder, mut block) = Builder::rewrite(std::mem::take(body));
+        visit(&mut builder, &mut block, &wanted, &mut write);
+        builder.resume(block);
         *body = builder.finish();
     }
 }

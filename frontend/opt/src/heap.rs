@@ -30,9 +30,7 @@ pub(crate) fn lower_counts(module: &mut Module, atomic: bool) {
             InstKind::Release { cell, last } => counts.release(builder, cell, last),
             InstKind::Unshare { cell, copy } => {
                 let cell = builder.op(Type::PTR, Op::Load(cell));
-                let unique = counts.is_unique(builder, cell);
-                let condition = builder.op(Type::BOOL, unique);
-                builder.push(InstKind::If { condition, then: vec![], otherwise: copy });
+                counts.unless_unique(builder, cell, copy);
             }
             InstKind::Let(result, Op::IsUnique(cell)) => {
                 let unique = counts.is_unique(builder, cell);
@@ -104,6 +102,20 @@ impl Counts {
             });
             builder.push(InstKind::If { condition, then, otherwise });
         });
+    }
+
+    fn unless_unique(&self, builder: &mut Builder, cell: Value, block: Block) {
+        let label = builder.body.new_label();
+        let body = builder.block(|builder| {
+            unless_zero(builder, cell, |builder| {
+                let count = self.load(builder, cell);
+                let condition = builder.compare_with(Comparison::Eq, count, 1);
+                let then = builder.block(|builder| builder.push(InstKind::Exit(label)));
+                builder.push(InstKind::If { condition, then, otherwise: vec![] });
+            });
+            builder.append(block);
+        });
+        builder.push(InstKind::Scope { label, body });
     }
 
     fn is_unique(&self, builder: &mut Builder, cell: Value) -> Op {

@@ -5,10 +5,12 @@ use crate::call_graph::CallGraph;
 use crate::inline::{Eagerness, inline_calls};
 use crate::pipeline::{Options, Pass, passes};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use tine_ir::{FuncId, Module};
+use tine_ir::{BinaryOp, FuncId, InstKind, Module, Op, walk};
 
 /// Of a function that is inlined. Twice as much makes builds slower, and the benchmarks no faster.
 const MOST_WEIGHT: usize = 20;
+/// What the second half, or Cranelift, adds to a division of integers.
+const DIVISION_WEIGHT: usize = 4;
 
 pub struct Halves {
     options: Options,
@@ -46,7 +48,16 @@ impl Halves {
 
     /// Of a function that isn't recursive, after [`Halves::simplify`].
     pub fn is_worth_inlining(&self, module: &Module, function: FuncId) -> bool {
-        Eagerness::UpTo(MOST_WEIGHT).wants(module, &module.functions[function])
+        let (function, mut extra) = (&module.functions[function], 0);
+        let Some(body) = &function.body else { return false };
+        walk(&body.block, &mut |inst| {
+            if let InstKind::Let(value, Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..)) = inst.kind
+                && !body.values[value].is_float()
+            {
+                extra += DIVISION_WEIGHT;
+            }
+        });
+        Eagerness::UpTo(MOST_WEIGHT.saturating_sub(extra)).wants(module, function)
     }
 
     pub fn finish(&self, module: &mut Module, root: &str) {

@@ -23,7 +23,7 @@ const LEAST_BUILT_IN_PLACE: u64 = 64;
 
 /// Locals of fewer than `least_bytes` are left alone: a back end may yet put them in registers.
 pub(crate) fn share_stack(module: &mut Module, least_bytes: u64) {
-    let kept = kept_parameters(module);
+    let mut kept = None;
     for id in module.functions.keys() {
         let Some(body) = &module.functions[id].body else { continue };
         let is_large = |ty| !module.types.is_scalar(ty) && module.types.size(ty) >= least_bytes;
@@ -36,7 +36,8 @@ pub(crate) fn share_stack(module: &mut Module, least_bytes: u64) {
         if body.locals.values().filter(|local| is_large(local.ty)).count() + results.len() < 2 {
             continue;
         }
-        let mut lives = lifetimes(module, body, &kept);
+        let mut lives =
+            lifetimes(module, body, kept.get_or_insert_with(|| kept_parameters(module)));
         lives.retain(|life| is_large(body.locals[life.local].ty));
         let heirs = follow_moves(body, &mut lives, &results);
         let slots = assign_slots(lives, |local| module.types.size(body.locals[local].ty));

@@ -4,7 +4,7 @@ use crate::edit::{each_body, helper, replace};
 use rustc_hash::FxHashMap;
 use tine_ir::{
     Builder, Callee, Constant, FuncId, Global, GlobalId, InstKind, Linkage, Module, Op, Param,
-    Place, Reason, Signature, Type, TypeKind, Value, walk,
+    Place, Reason, Signature, Type, TypeKind, UnaryOp, Value, walk,
 };
 
 pub(crate) fn lower_traps(module: &mut Module) {
@@ -12,11 +12,11 @@ pub(crate) fn lower_traps(module: &mut Module) {
     let mut traps = Traps { report, stubs: FxHashMap::default(), texts: Texts::default() };
     let wanted = |kind: &InstKind| matches!(kind, InstKind::Check { .. } | InstKind::Trap { .. });
     each_body(module, |module, body| {
-        let mut sites = FxHashMap::default();
-        walk(&body.block, &mut |inst| {
-            if let InstKind::Let(value, Op::Site(site)) = inst.kind {
-                sites.insert(value, site);
-            }
+        let (mut sites, mut opposites) = (FxHashMap::default(), FxHashMap::default());
+        walk(&body.block, &mut |inst| match inst.kind {
+            InstKind::Let(value, Op::Site(site)) => _ = sites.insert(value, site),
+            InstKind::Let(value, Op::Unary(UnaryOp::Not, of)) => _ = opposites.insert(value, of),
+            _ => {}
         });
         let mut trap = |builder: &mut Builder, reason: Reason, at: Value| {
             // Named again on the cold path, a site costs the hot one nothing.
@@ -25,8 +25,11 @@ pub(crate) fn lower_traps(module: &mut Module) {
         };
         replace(body, wanted, |builder, kind| match kind {
             InstKind::Check { ok, reason, at } => {
-                let otherwise = builder.block(|builder| trap(builder, reason, at));
-                builder.push(InstKind::If { condition: ok, then: vec![], otherwise });
+                let cold = builder.block(|builder| trap(builder, reason, at));
+                builder.push(match opposites.get(&ok) {
+                    Some(&condition) => InstKind::If { condition, then: cold, otherwise: vec![] },
+                    None => InstKind::If { condition: ok, then: vec![], otherwise: cold },
+                });
             }
             InstKind::Trap { reason, at } => trap(builder, reason, at),
             other => builder.push(other),
