@@ -4,12 +4,13 @@ use crate::launch::STACK_BYTES;
 use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::Duration;
-use tine_targets::Target;
+use tine_targets::{Runner, Target};
 
 /// Runs it with this process's input and outputs.
 pub fn run(
@@ -23,28 +24,43 @@ pub fn run(
     process::wait(&mut process::spawn(command.args(args))?, timeout)
 }
 
-/// A command that runs an executable, and the file in memory that it runs. The program sees `name`
-/// as its own.
-pub fn command_for(
+/// Saves copying an executable that has a file. `None` if it can't be started so, as when its
+/// folder allows no programs, or another build is still writing it.
+pub fn start_in_place(
     target: &Target,
     name: &Path,
-    executable: &[u8],
-) -> Result<(Command, std::fs::File)> {
+    file: &File,
+    args: &[OsString],
+) -> Option<Child> {
+    let is_direct = target.is_host() && runner(target).is_none();
+    is_direct.then(|| process::spawn(direct_command(name, file).args(args)).ok())?
+}
+
+fn runner(target: &Target) -> Option<&Runner> {
+    target.run.as_ref().filter(|_| !target.is_host() || target.folder.is_some())
+}
+
+fn direct_command(name: &Path, file: &File) -> Command {
+    let mut command = process::command(format!("/proc/self/fd/{}", file.as_raw_fd()));
+    process::bound_stack(command.arg0(name), STACK_BYTES);
+    command
+}
+
+/// A command that runs an executable, and the file in memory that it runs. The program sees `name`
+/// as its own.
+pub fn command_for(target: &Target, name: &Path, executable: &[u8]) -> Result<(Command, File)> {
     let file = process::memory_file(executable)?;
-    let runner = target.run.as_ref().filter(|_| !target.is_host() || target.folder.is_some());
-    let Some(runner) = runner else {
+    let Some(runner) = runner(target) else {
         if !target.is_host() {
             return Err(Error::Failed(format!(
                 "`{}` doesn't say how to run a program",
                 target.name
             )));
         }
-        let mut command = process::command(format!("/proc/self/fd/{}", file.as_raw_fd()));
-        process::bound_stack(command.arg0(name), STACK_BYTES);
-        return Ok((command, file));
+        return Ok((direct_command(name, &file), file));
     };
     let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
-    let words = runner.words(&[(tine_targets::Runner::IMAGE, &path)]);
+    let words = runner.words(&[(Runner::IMAGE, &path)]);
     let mut command =
         process::command(tools::find(&[&words[0]], runner.package.as_ref().unwrap_or(&words[0]))?);
     command.args(&words[1..]).env("QEMU_ARGV0", name);

@@ -155,7 +155,7 @@ pub fn ask(question: Question) -> Key {
 
 fn digest(contents: &io::Result<Vec<u8>>) -> Key {
     match contents {
-        Ok(bytes) => blake3::hash(bytes).into(),
+        Ok(bytes) => cache::key(&cache::digest(bytes)),
         Err(error) => blake3::derive_key("unreadable", error.kind().to_string().as_bytes()),
     }
 }

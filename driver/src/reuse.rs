@@ -6,10 +6,15 @@ use crate::timings::Timings;
 use crate::{BackendName, Result, Session, Settings, Tier, report};
 use serde::{Deserialize, Serialize};
 use std::fmt::Debug;
+use std::fs::File;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use tine_targets::Target;
 
-/// A build's two files in the cache. The small one says whether the large one is worth reading.
+/// With fewer facts than this, a second thread costs more than it saves.
+const LEAST_SHARED_FACTS: usize = 100;
+
+/// A build's two files in the cache: a manifest, and the output that was written for it.
 pub struct Reuse {
     /// `None` where nothing is reused.
     names: Option<(Key, Key)>,
@@ -25,8 +30,8 @@ struct Manifest {
 
 pub struct Unchanged {
     manifest: Manifest,
-    /// Starts with the manifest's hash, since another build may have replaced only one of them.
     output: Bytes,
+    file: File,
     timings: Timings,
 }
 
@@ -52,18 +57,16 @@ impl Reuse {
     pub fn find(&self) -> Option<Unchanged> {
         let (manifest_name, output_name) = self.names.as_ref()?;
         let (cache, timings) = (Cache::open(), Timings::new(self.timings));
-        let (manifest, output) = timings.phase("compare inputs", || {
+        let (manifest, (file, output)) = timings.phase("compare inputs", || {
             let encoded = cache.read_pack(manifest_name)?;
             let manifest: Manifest = postcard::from_bytes(&encoded).ok()?;
-            if manifest.surroundings != surroundings()
-                || !manifest.record.facts.iter().all(Fact::holds)
-            {
+            if manifest.surroundings != surroundings() {
                 return None;
             }
-            let output = cache.read_pack(output_name)?;
-            output.starts_with(blake3::hash(&encoded).as_bytes()).then_some((manifest, output))
+            let read = || cache.read_output(output_name, cache::digest(&encoded));
+            if_all_hold(&manifest.record.facts, read).map(|output| (manifest, output))
         })?;
-        Some(Unchanged { manifest, output, timings })
+        Some(Unchanged { manifest, output, file, timings })
     }
 
     /// For a build that has succeeded.
@@ -75,9 +78,7 @@ impl Reuse {
         };
         let target = session.target.clone();
         let manifest = cache::encode(&Manifest { surroundings: surroundings(), record, target });
-        session
-            .cache
-            .write_pack(&output_name, &[blake3::hash(&manifest).as_bytes(), output].concat());
+        session.cache.write_output(&output_name, cache::digest(&manifest), output);
         session.cache.write_pack(&manifest_name, &manifest);
     }
 }
@@ -90,11 +91,12 @@ impl Unchanged {
     /// Whether writing the output there can lose nothing. Only a session knows every file that
     /// must not be replaced, such as a listed C file that this program doesn't use.
     pub fn replaces_nothing_at(&self, path: &Path) -> bool {
-        !path.is_file() || std::fs::read(path).is_ok_and(|found| found == self.bytes())
+        !path.is_file() || std::fs::read(path).is_ok_and(|found| found == *self.output)
     }
 
-    fn bytes(&self) -> &[u8] {
-        &self.output[size_of::<Key>()..]
+    /// The output, and a few bytes after it.
+    pub fn file(&self) -> &File {
+        &self.file
     }
 
     /// Shows the warnings that the build showed, and gives its output.
@@ -105,8 +107,28 @@ impl Unchanged {
         said.iter().for_each(|text| report::say(text));
         self.timings.count("programs", "", false);
         self.timings.show();
-        self.bytes()
+        &self.output
     }
+}
+
+/// What `then` gives, if every fact holds. It may be called though one doesn't.
+fn if_all_hold<T>(facts: &[Fact], then: impl FnOnce() -> Option<T>) -> Option<T> {
+    let next = AtomicUsize::new(0);
+    let take = || facts.get(next.fetch_add(1, Ordering::Relaxed));
+    let rest_hold = || {
+        let hold = std::iter::from_fn(take).all(Fact::holds);
+        next.store(facts.len(), Ordering::Relaxed);
+        hold
+    };
+    if facts.len() < LEAST_SHARED_FACTS {
+        return rest_hold().then(then)?;
+    }
+    std::thread::scope(|scope| {
+        let other = std::thread::Builder::new().spawn_scoped(scope, rest_hold).ok();
+        let found = then();
+        let hold = rest_hold() & other.is_none_or(|other| other.join().unwrap_or(false));
+        found.filter(|_| hold)
+    })
 }
 
 /// The variables that this compiler, a C compiler or a linker may heed.

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use tine_check::def::DefId;
-use tine_check::{ConstEvaluator, Program};
+use tine_check::{ConstEvaluator, Modules, Program};
 use tine_diagnostic::{Diagnostic, Location, Span};
 use tine_interp::{Constants, SiteRecord};
 use tine_ir::{Module, Site};
@@ -79,7 +79,11 @@ impl Session {
         let cache = if settings.no_cache { Cache::disabled() } else { Cache::open() };
         let shelf = Shelf::new(&sources, &target, settings);
         let parse = |name: &str, text: &str| shelf.parse((&cache, &sources, &timings), name, text);
-        let load = || Program::load_with(&sources.entry, extra, &sources, facts, evaluator, &parse);
+        let load = || {
+            let modules = Modules::read(&sources.entry, extra, &sources, &facts.arch, &parse);
+            // Names are resolved on one thread.
+            rayon::join(|| Program::new(modules, &sources, facts, evaluator), || shelf.decode()).0
+        };
         let program = timings.phase("parse", load);
         let files = program.modules().map(|name| (name.to_string(), OnceLock::new())).collect();
         let settings = settings.clone();

@@ -10,6 +10,7 @@ use tine_driver::commands::{self, Form};
 use tine_driver::{Error, Result, Settings, Tier};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Build a program and run it, in QEMU if its target needs that
     Run {

@@ -7,6 +7,7 @@ use tine_driver::commands::{self, EditRequest, FormatMode, Query};
 use tine_driver::{Error, Result, Settings};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Put source in its canonical form, and keep its comments
     Fmt {

@@ -8,6 +8,7 @@ use tine_driver::commands::{self, GpuForm};
 use tine_driver::{Error, Result, Settings};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Compile a file's kernels, and describe them in OUT.json
     Gpu {

@@ -6,6 +6,7 @@ use tine_driver::commands::{self, Wanted};
 use tine_driver::{Result, Settings};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a project: a program, firmware or a library
     New {

@@ -116,7 +116,7 @@ fn what_another_user_could_have_written_is_a_miss() {
     let set_mode =
         |path: &PathBuf, mode| fs::set_permissions(path, PermissionsExt::from_mode(mode));
     folder.shell("umask 0; \"$TINE\" run main.tine").prints("hello\n");
-    assert!(mode(&home) == 0o700 && packs(&folder).iter().all(|pack| mode(pack) == 0o600));
+    assert!(mode(&home) == 0o700 && packs(&folder).iter().all(|pack| mode(pack) & 0o077 == 0));
 
     packs(&folder).iter().for_each(|pack| set_mode(pack, 0o620).unwrap());
     assert!(is_all_compiled(&folder));

@@ -220,3 +220,28 @@ fn tests_may_run_children_under_a_time_limit() {
         ran.prints("test one ... ok\ntest two ... ok\n2 passed, 0 failed\n");
     }
 }
+
+/// Cranelift's checks share the instructions that report them, near and far.
+#[test]
+fn each_of_a_long_function_s_checks_names_its_own_line() {
+    let kinds = [
+        ("xs[(n != K).to_int - 1]", "index out of bounds"),
+        ("100 / (n - K)", "division by zero"),
+        ("(Int.MAX + (n == K).to_int) % 2", "integer overflow"),
+    ];
+    let mut source =
+        String::from("use std.env\n\nfn sum(n: Int, xs: &[Int]) -> Int\n= do\n  var total = 0\n");
+    for number in 0..90 {
+        source +=
+            &format!("  total ^= {}\n", kinds[number % 3].0.replace('K', &number.to_string()));
+    }
+    source += "  total\n\nfn main() ! log, env = log(\"{sum(env.args()[0].len, [0])}\")\n";
+    let folder = Folder::with(&[("main.tine", &source)]);
+    for target in ["x86_64-linux", "aarch64-linux", "riscv64-linux"] {
+        for number in [0, 1, 2, 46, 87, 88, 89] {
+            let ran =
+                folder.tine(&["run", "main.tine", "--target", target, "--", &"x".repeat(number)]);
+            ran.says(70, &format!("{} at main.tine:{}:", kinds[number % 3].1, number + 6));
+        }
+    }
+}

@@ -136,3 +136,29 @@ fn a_new_project_file_is_seen() {
     is_seen(&folder, "", "riscv64\n");
     is_reused(&folder, "riscv64\n");
 }
+
+#[test]
+fn a_kept_executable_that_may_not_run_where_it_lies_is_copied() {
+    let folder = Folder::with(&[("main.tine", HELLO)]);
+    is_seen(&folder, "", "hello\n");
+    folder.shell("chmod -x .cache/packs/*.tine-pack").prints("");
+    is_reused(&folder, "hello\n");
+}
+
+#[test]
+fn an_edit_to_any_of_many_files_is_seen() {
+    let folder = Folder::new();
+    let (mut uses, mut sum) = (String::new(), String::new());
+    for number in 0..120 {
+        folder.write(&format!("m{number}.tine"), "pub const N: Int = 1\n");
+        uses += &format!("use m{number}\n");
+        sum += &format!("  total += m{number}.N\n");
+    }
+    let main = format!("{uses}fn main() ! log\n= do\n  var total = 0\n{sum}  log(\"{{total}}\")\n");
+    folder.write("main.tine", main);
+    is_seen(&folder, "", "120\n");
+    for (number, total) in [(0, "121\n"), (57, "122\n"), (99, "123\n")] {
+        is_seen(&folder, &format!("sed -i s/1/2/ m{number}.tine;"), total);
+        is_reused(&folder, total);
+    }
+}

@@ -1,7 +1,8 @@
 //! From a module to its pieces, in parallel.
 
 use crate::debug::{self, Layout};
-use crate::translate::translate;
+use crate::landing;
+use crate::translate::{Translation, translate};
 use crate::{Code, Contents, Piece, Relocation, RelocationTarget, Visibility};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, LibCall};
@@ -103,19 +104,34 @@ impl<'a> Compiler<'a> {
         cache: Option<&dyn CodeCache>,
     ) -> Generated {
         let _activity = tine_ir::Activity::begin("generating code for", &function.name);
+        // A debugger must find each trap's call inside its function's lines.
+        let lands = landing::is_possible(self.request.target.arch) && module.debug.is_none();
+        match self.attempt(module, function, cache, lands) {
+            Err(Error::Internal(_)) if lands => self.attempt(module, function, cache, false),
+            generated => generated,
+        }
+    }
+
+    fn attempt(
+        &self,
+        module: &Module,
+        function: &Function,
+        cache: Option<&dyn CodeCache>,
+        lands: bool,
+    ) -> Generated {
         let (isa, arch) = (&*self.isa, self.request.target.arch);
         CONTEXTS.with_borrow_mut(|(context, scratch)| {
             context.clear();
-            let (names, notes) =
-                translate(module, function, self.request, isa, &mut context.func, scratch)?;
+            let into = &mut context.func;
+            let made = translate(module, function, self.request, lands, isa, into, scratch)?;
             let Some(cache) = cache.filter(|_| module.debug.is_none()) else {
-                let code = generate(context, isa, arch, function, &names)?;
+                let code = generate(context, isa, arch, function, &made)?;
                 let compiled = context.compiled_code().filter(|_| module.debug.is_some());
-                return Ok((code, compiled.map(|it| Layout::of(it, isa, notes))));
+                return Ok((code, compiled.map(|it| Layout::of(it, isa, made.notes))));
             };
             let mut fingerprint = Recorder(vec![]);
-            (&context.func.stencil, &names).hash(&mut fingerprint);
-            let mut compile = || generate(context, isa, arch, function, &names);
+            (&context.func.stencil, &made.names, &made.landings).hash(&mut fingerprint);
+            let mut compile = || generate(context, isa, arch, function, &made);
             Ok((cache.code(function, &fingerprint.0, &mut compile)?, None))
         })
     }
@@ -186,13 +202,12 @@ fn machine(request: &Request, is_described: bool) -> Result<OwnedTargetIsa, Erro
     builder.finish(settings::Flags::new(flags)).map_err(|error| internal(&error))
 }
 
-/// `names` holds the symbols that the function refers to.
 fn generate(
     context: &mut Context,
     isa: &dyn TargetIsa,
     arch: Arch,
     function: &Function,
-    names: &[String],
+    Translation { names, landings, .. }: &Translation,
 ) -> Result<Code, Error> {
     let unsupported = |what: String| Error::Unsupported {
         function: function.name.clone(),
@@ -208,17 +223,18 @@ fn generate(
         Err(error) => return Err(Error::Internal(format!("in `{}`: {error}", function.name))),
     }
     let compiled = context.compiled_code().expect("it has just been compiled");
-    let mut code = Code { bytes: compiled.code_buffer().to_vec(), relocations: vec![] };
+    let mut code = Code { bytes: compiled.code_buffer().to_vec(), ..Code::default() };
+    let mut targets = vec![None; names.len()];
     for relocation in compiled.buffer.relocs() {
         let unknown = || Error::Internal(format!("in `{}`: {relocation:?}", function.name));
         let target = match &relocation.target {
-            FinalizedRelocTarget::Func(offset) => RelocationTarget::Inside(u64::from(*offset)),
+            FinalizedRelocTarget::Func(offset) => RelocationTarget::Inside(*offset),
             FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-                let index = context.func.params.user_named_funcs()[*name].index;
-                RelocationTarget::Symbol(names[index as usize].clone())
+                let index = context.func.params.user_named_funcs()[*name].index as usize;
+                *targets[index].get_or_insert_with(|| code.symbol(&names[index]))
             }
             FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
-                RelocationTarget::Symbol(routine(*call).ok_or_else(unknown)?.into())
+                code.symbol(routine(*call).ok_or_else(unknown)?)
             }
             FinalizedRelocTarget::ExternalName(_) => return Err(unknown()),
         };
@@ -226,6 +242,8 @@ fn generate(
         let (offset, addend) = (u64::from(relocation.offset), relocation.addend);
         code.relocations.push(Relocation { offset, kind, target, addend });
     }
+    let lost = || Error::Internal(format!("in `{}`, a check's branch is lost", function.name));
+    landing::add(&mut code, compiled, landings, names, arch).ok_or_else(lost)?;
     Ok(code)
 }
 
@@ -245,7 +263,7 @@ fn routine(call: LibCall) -> Option<&'static str> {
 
 fn relocation_kind(kind: Reloc, arch: Arch) -> Option<u32> {
     Some(match kind {
-        Reloc::Abs8 => Relocation::address(arch, 0, "").kind,
+        Reloc::Abs8 => Relocation::address_kind(arch),
         Reloc::X86PCRel4 => elf::R_X86_64_PC32,
         Reloc::X86CallPCRel4 | Reloc::X86CallPLTRel4 => elf::R_X86_64_PLT32,
         Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
@@ -275,7 +293,7 @@ fn data(module: &Module, global: &Global, arch: Arch, visibility: Visibility) ->
                 Symbol::Function(id) => &module.functions[id].name,
                 Symbol::Global(id) => &module.globals[id].name,
             };
-            code.relocations.push(Relocation::address(arch, offset, name));
+            code.add_address(arch, offset, name);
         }
         if global.mutable { Contents::Variable } else { Contents::Constant }
     };

@@ -69,10 +69,12 @@ pub fn write_object(pieces: &[Piece], flavour: Flavour) -> Result<Vec<u8>, Error
     }
     for (piece, section) in pieces.iter().zip(sections) {
         for relocation in &piece.code.relocations {
-            let symbol = match &relocation.target {
-                RelocationTarget::Symbol(name) => symbols[name.as_str()],
+            let symbol = match relocation.target {
+                RelocationTarget::Symbol(index) => {
+                    symbols[piece.code.symbols[index as usize].as_str()]
+                }
                 RelocationTarget::Inside(offset) => object.add_symbol(Symbol {
-                    value: *offset,
+                    value: offset.into(),
                     kind: SymbolKind::Label,
                     scope: SymbolScope::Compilation,
                     section: SymbolSection::Section(section),

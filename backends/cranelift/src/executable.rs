@@ -117,8 +117,8 @@ pub fn write_executable(
             let address = addresses[member];
             let bytes = &mut file[(section.offset + address - section.address) as usize..];
             let references = reached.references[member].clone().unwrap_or_default();
-            let mut targets = reached.targets[references].iter();
-            let find = |_: &str| targets.next().map(|&target| addresses[target as usize]);
+            let targets = &reached.targets[references];
+            let find = |index: usize| Some(addresses[targets[index] as usize]);
             relocate::copy(pieces[member], arch, bytes, address, find)?;
         }
     }

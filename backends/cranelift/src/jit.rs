@@ -63,7 +63,8 @@ impl Loaded {
         for piece in pieces {
             let offset = self.symbols[&piece.name];
             let find = |name: &str| self.symbols.get(name).map(|it| base + it);
-            let find = |name: &str| find(name).or_else(|| imported(name));
+            let names = &piece.code.symbols;
+            let find = |index: usize| find(&names[index]).or_else(|| imported(&names[index]));
             let bytes = &mut self.memory[offset as usize..];
             relocate::copy(piece, Arch::X86_64, bytes, base + offset, find)?;
         }

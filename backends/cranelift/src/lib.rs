@@ -8,6 +8,7 @@ mod debug;
 mod elf;
 mod executable;
 mod jit;
+mod landing;
 mod piece;
 mod relocate;
 pub mod stubs;

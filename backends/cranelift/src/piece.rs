@@ -41,10 +41,12 @@ pub enum Contents {
 pub struct Code {
     #[serde(with = "as_bytes")]
     pub bytes: Vec<u8>,
+    /// Those that the relocations refer to.
+    pub symbols: Vec<String>,
     pub relocations: Vec<Relocation>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u64,
     /// ELF's number for it, on the target's architecture.
@@ -53,11 +55,12 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocationTarget {
-    Symbol(String),
+    /// An index into [`Code::symbols`].
+    Symbol(u32),
     /// An offset into the same piece.
-    Inside(u64),
+    Inside(u32),
 }
 
 impl Piece {
@@ -70,24 +73,34 @@ impl Piece {
 
     /// The symbols that it refers to.
     pub fn references(&self) -> impl Iterator<Item = &str> {
-        self.code.relocations.iter().filter_map(|relocation| match &relocation.target {
-            RelocationTarget::Symbol(name) => Some(name.as_str()),
-            RelocationTarget::Inside(_) => None,
-        })
+        self.code.symbols.iter().map(String::as_str)
+    }
+}
+
+impl Code {
+    /// A target for relocations that refer to this symbol.
+    pub fn symbol(&mut self, name: impl Into<String>) -> RelocationTarget {
+        self.symbols.push(name.into());
+        RelocationTarget::Symbol(self.symbols.len() as u32 - 1)
+    }
+
+    /// Puts a symbol's address at `offset`.
+    pub fn add_address(&mut self, arch: Arch, offset: u64, symbol: &str) {
+        let (kind, target) = (Relocation::address_kind(arch), self.symbol(symbol));
+        self.relocations.push(Relocation { offset, kind, target, addend: 0 });
     }
 }
 
 impl Relocation {
-    /// Puts a symbol's address at `offset`.
-    pub fn address(arch: Arch, offset: u64, symbol: &str) -> Relocation {
-        let kind = match arch {
+    /// The kind that gives a whole address.
+    pub fn address_kind(arch: Arch) -> u32 {
+        match arch {
             Arch::X86_64 => elf::R_X86_64_64,
             Arch::Aarch64 => elf::R_AARCH64_ABS64,
             Arch::Riscv64 => elf::R_RISCV_64,
             Arch::Riscv32 => elf::R_RISCV_32,
             Arch::Thumb => elf::R_ARM_ABS32,
-        };
-        Relocation { offset, kind, target: RelocationTarget::Symbol(symbol.into()), addend: 0 }
+        }
     }
 }
 

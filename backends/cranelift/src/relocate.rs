@@ -5,22 +5,23 @@ use object::elf;
 use tine_backend::Error;
 use tine_targets::Arch;
 
-/// Copies a piece into `bytes`, which will be at `address`. `find` gives the address of each
-/// symbol that the piece refers to, and is asked in the order of [`Piece::references`].
+/// Copies a piece into `bytes`, which will be at `address`. `find` gives the address of a
+/// symbol that the piece refers to, by its position in [`Piece::references`].
 pub fn copy(
     piece: &Piece,
     arch: Arch,
     bytes: &mut [u8],
     address: u64,
-    mut find: impl FnMut(&str) -> Option<u64>,
+    find: impl Fn(usize) -> Option<u64>,
 ) -> Result<(), Error> {
     bytes[..piece.code.bytes.len()].copy_from_slice(&piece.code.bytes);
     // RISC-V's last `auipc`: its address, and how far it reaches.
     let mut upper = None;
     for relocation in &piece.code.relocations {
-        let target = match &relocation.target {
-            RelocationTarget::Inside(inside) => address + inside,
-            RelocationTarget::Symbol(name) => find(name).ok_or_else(|| undefined(name))?,
+        let target = match relocation.target {
+            RelocationTarget::Inside(inside) => address + u64::from(inside),
+            RelocationTarget::Symbol(index) => find(index as usize)
+                .ok_or_else(|| undefined(&piece.code.symbols[index as usize]))?,
         };
         let (target, here) =
             (target.wrapping_add_signed(relocation.addend), address + relocation.offset);

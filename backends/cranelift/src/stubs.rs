@@ -1,6 +1,6 @@
 //! The few instructions that neither Tine nor Cranelift can write, already assembled.
 
-use crate::{Code, Contents, Piece, Relocation, RelocationTarget, Visibility};
+use crate::{Code, Contents, Piece, Relocation, Visibility};
 use object::elf;
 use tine_targets::Arch;
 
@@ -50,7 +50,7 @@ pub fn named(symbol: &str, arch: Arch) -> Option<Piece> {
         }
         _ => return None,
     };
-    let mut code = Code { bytes, relocations: vec![] };
+    let mut code = Code { bytes, ..Code::default() };
     if enters {
         jump_to_entry(&mut code, arch);
     }
@@ -75,7 +75,7 @@ fn jump_to_entry(code: &mut Code, arch: Arch) {
         _ => (&[0x93, 5, 0x10, 0, 0x17, 3, 0, 0, 0x67, 0, 3, 0], 4, elf::R_RISCV_CALL_PLT, 0),
     };
     let offset = code.bytes.len() as u64 + at;
-    let target = RelocationTarget::Symbol(ENTRY.into());
+    let target = code.symbol(ENTRY);
     code.relocations.push(Relocation { offset, kind, target, addend });
     code.bytes.extend(bytes);
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_void};
 use std::os::fd::{AsRawFd, IntoRawFd};
-use tine_cranelift::{Code, Contents, Flavour, Piece, Relocation, Visibility};
+use tine_cranelift::{Code, Contents, Flavour, Piece, Visibility};
 use tine_ir::{Linkage, Module};
 
 /// The only symbol of a library that is made here: the address of each import, in order.
@@ -41,15 +41,15 @@ impl Session {
             return Ok(Imports::Found(found));
         }
         let arch = self.target.arch;
-        let entries =
-            (0..).zip(&names).map(|(index, name)| Relocation::address(arch, index * 8, name));
+        let mut code = Code { bytes: vec![0; names.len() * 8], ..Code::default() };
+        (0..).zip(&names).for_each(|(index, name)| code.add_address(arch, index * 8, name));
         let table = Piece {
             name: TABLE.into(),
             visibility: Visibility::Exported,
             contents: Contents::Variable,
             section: None,
             align: 8,
-            code: Code { bytes: vec![0; names.len() * 8], relocations: entries.collect() },
+            code,
         };
         let object = tine_cranelift::write_object(&[table], Flavour::linux(arch, true));
         let object = object.map_err(|error| Error::Internal(error.to_string()))?;

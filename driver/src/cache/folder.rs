@@ -5,17 +5,20 @@
 
 use super::Key;
 use crate::{Error, Result};
+use memmap2::{Mmap, MmapOptions};
 use std::fs::{self, DirEntry, File, Metadata, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
+use twox_hash::XxHash3_128;
 
 const EXTENSION: &str = ".tine-pack";
 /// Has a byte for each block that the cache may be using: those that the last eviction left, and
 /// all that have been written since. So a build learns the cache's size without listing it.
 const TALLY: &str = ".tine-tally";
+const CHECKSUM_BYTES: usize = size_of::<u128>();
 const BLOCK_BYTES: u64 = 4096;
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// A file's time of modification is that of its last use, to within this.
@@ -30,14 +33,21 @@ pub struct Folder {
 
 /// A file's contents, less its checksum.
 #[derive(Default)]
-pub struct Bytes(Vec<u8>);
+pub struct Bytes(Option<Mmap>);
 
 impl std::ops::Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        self.0.as_ref().map_or(&[], |file| &file[..file.len() - CHECKSUM_BYTES])
     }
+}
+
+/// Which file, and what it must have been written for.
+#[derive(Clone, Copy)]
+pub struct Label<'a> {
+    pub name: &'a Key,
+    pub purpose: u128,
 }
 
 /// Compiled code is in its folder `packs`, and nothing here touches the rest.
@@ -96,7 +106,7 @@ fn is_private(file: &Metadata) -> bool {
 }
 
 fn open_private(path: &Path, options: &mut OpenOptions) -> Option<(File, Metadata)> {
-    let file = options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path);
+    let file = options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path);
     let file = file.ok()?;
     let found = file.metadata().ok()?;
     (found.is_file() && is_private(&found)).then_some((file, found))
@@ -110,40 +120,41 @@ impl Folder {
         is_usable.then(|| Folder { path, compiler, tally: OnceLock::new() })
     }
 
-    /// A file's path, and the key of its checksum, which no other file's contents then pass.
-    fn locate(&self, name: &Key) -> (PathBuf, Key) {
-        let hash = blake3::keyed_hash(&self.compiler, name);
-        (self.path.join(format!("{}{EXTENSION}", &hash.to_hex()[..32])), hash.into())
+    /// A file's path, and what its checksum is masked with, so that no other file's contents pass.
+    fn locate(&self, label: Label) -> (PathBuf, u128) {
+        let hash = blake3::keyed_hash(&self.compiler, label.name);
+        let path = self.path.join(format!("{}{EXTENSION}", &hash.to_hex()[..32]));
+        (path, XxHash3_128::oneshot(hash.as_bytes()) ^ label.purpose)
     }
 
-    pub fn read(&self, name: &Key) -> Option<Bytes> {
-        let (path, key) = self.locate(name);
+    pub fn read(&self, label: Label) -> Option<(File, Bytes)> {
+        let (path, mask) = self.locate(label);
         let (file, found) = open_private(&path, File::options().read(true))?;
-        let mut bytes = vec![];
-        bytes.try_reserve_exact(found.len() as usize).ok()?;
-        (&file).take(found.len()).read_to_end(&mut bytes).ok()?;
-        let (contents, checksum) = bytes.split_last_chunk::<32>()?;
-        if blake3::keyed_hash(&key, contents) != *checksum {
+        // SAFETY: only this user may write the file, and a build at most adds to its end.
+        let bytes = unsafe { MmapOptions::new().len(found.len() as usize).populate().map(&file) };
+        let bytes = bytes.ok()?;
+        let (contents, checksum) = bytes.split_last_chunk()?;
+        if XxHash3_128::oneshot(contents) ^ mask != u128::from_le_bytes(*checksum) {
             return None;
         }
         if !found.modified().ok()?.elapsed().is_ok_and(|age| age < USE_RESOLUTION) {
             _ = file.set_modified(SystemTime::now());
         }
-        bytes.truncate(contents.len());
-        Some(Bytes(bytes))
+        Some((file, Bytes(Some(bytes))))
     }
 
     /// A cache that can't be written costs only time.
-    pub fn write(&self, name: &Key, contents: &[u8]) {
+    pub fn write(&self, label: Label, contents: &[u8], mode: u32) {
         let Some(mut tally) = self.tally.get_or_init(|| self.prepare()).as_ref() else { return };
-        let (path, key) = self.locate(name);
-        let checksum: Key = blake3::keyed_hash(&key, contents).into();
+        let (path, mask) = self.locate(label);
+        let checksum = (XxHash3_128::oneshot(contents) ^ mask).to_le_bytes();
         let blocks = ((contents.len() + checksum.len()) as u64).div_ceil(BLOCK_BYTES);
         if tally.write_all(&vec![0; blocks as usize]).is_err() {
             return;
         }
         _ = remove(&path);
-        let Some((file, _)) = open_private(&path, File::options().write(true).create_new(true))
+        let Some((file, _)) =
+            open_private(&path, File::options().mode(mode).write(true).create_new(true))
         else {
             return;
         };
@@ -158,7 +169,7 @@ impl Folder {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path).ok()?;
         fs::symlink_metadata(&self.path).ok().filter(is_private)?;
         let path = self.path.join(TALLY);
-        let open = || open_private(&path, File::options().append(true).create(true));
+        let open = || open_private(&path, File::options().mode(0o600).append(true).create(true));
         let (tally, found) = open().or_else(|| remove(&path).ok().and_then(|()| open()))?;
         if found.len() == 0 {
             self.make_room(&tally);

@@ -2,16 +2,19 @@
 //!
 //! Every file is checked as it is read, so whatever goes wrong here is only a miss.
 
+mod encode;
 mod folder;
 mod pack;
 
+pub use encode::{encode, encode_tightly};
 pub use folder::{Bytes, clean, limit, root};
 
-use folder::Folder;
+use folder::{Folder, Label};
 use pack::Pack;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Serialize, de::DeserializeOwned};
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -28,8 +31,9 @@ pub fn key(parts: &impl Serialize) -> Key {
     blake3::hash(&encode(parts)).into()
 }
 
-pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("plain data can be serialised")
+/// For long inputs. It is several times quicker than [`key`], and as safe against accidents.
+pub fn digest(bytes: &[u8]) -> u128 {
+    twox_hash::XxHash3_128::oneshot(bytes)
 }
 
 /// Tells one build of an executable from another.
@@ -60,13 +64,24 @@ impl Cache {
 
     /// What this build of the compiler last wrote under this name.
     pub fn read_pack(&self, name: &Key) -> Option<Bytes> {
-        self.folder.as_ref()?.read(name)
+        Some(self.folder.as_ref()?.read(Label { name, purpose: 0 })?.1)
     }
 
     /// Replaces a whole file at once, if it can.
     pub fn write_pack(&self, name: &Key, bytes: &[u8]) {
         if let Some(folder) = &self.folder {
-            folder.write(name, bytes);
+            folder.write(Label { name, purpose: 0 }, bytes, 0o600);
+        }
+    }
+
+    /// A build's output, if it was written for this `purpose`. An executable runs from its file.
+    pub fn read_output(&self, name: &Key, purpose: u128) -> Option<(File, Bytes)> {
+        self.folder.as_ref()?.read(Label { name, purpose })
+    }
+
+    pub fn write_output(&self, name: &Key, purpose: u128, bytes: &[u8]) {
+        if let Some(folder) = &self.folder {
+            folder.write(Label { name, purpose }, bytes, 0o700);
         }
     }
 
@@ -99,7 +114,7 @@ impl Cache {
         let packs = std::mem::take(&mut *locked(&self.packs));
         packs.into_par_iter().for_each(|(name, pack)| {
             if let Some(bytes) = pack.get().and_then(Pack::changed_bytes) {
-                folder.write(&name, &bytes);
+                self.write_pack(&name, &bytes);
             }
         });
         folder.evict();

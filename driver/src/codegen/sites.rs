@@ -3,7 +3,7 @@
 use crate::Session;
 use std::collections::BTreeSet;
 use tine_backend::{SITE_PREFIX, parse_site_symbol};
-use tine_cranelift::{Code, Contents, Piece, Relocation, Visibility};
+use tine_cranelift::{Code, Contents, Piece, Visibility};
 
 impl Session {
     /// Defines those of `symbols` that name sites.
@@ -29,16 +29,12 @@ impl Session {
             });
             let mut bytes = vec![0; word as usize];
             bytes.extend([site.line, site.column].iter().flat_map(|number| number.to_le_bytes()));
-            let relocations = vec![Relocation::address(self.target.arch, 0, &file_symbol(index))];
-            pieces.push(constant(
-                symbol.clone(),
-                Visibility::Hidden,
-                word,
-                Code { bytes, relocations },
-            ));
+            let mut code = Code { bytes, ..Code::default() };
+            code.add_address(self.target.arch, 0, &file_symbol(index));
+            pieces.push(constant(symbol.clone(), Visibility::Hidden, word, code));
         }
         for (index, file) in files.into_iter().enumerate() {
-            let code = Code { bytes: (file + "\0").into_bytes(), relocations: vec![] };
+            let code = Code { bytes: (file + "\0").into_bytes(), ..Code::default() };
             pieces.push(constant(file_symbol(index), Visibility::Local, 1, code));
         }
         pieces

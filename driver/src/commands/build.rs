@@ -79,8 +79,7 @@ pub fn build(
     session.train_apart(training_args)?;
     let bytes = make(&session, form)?;
     drop(progress);
-    write(path, &bytes)?;
-    reuse.keep(&session, &bytes);
+    rayon::join(|| write(path, &bytes), || reuse.keep(&session, &bytes)).0?;
     session.finish();
     session.leave();
     Ok(())

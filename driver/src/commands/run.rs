@@ -2,7 +2,7 @@
 
 use crate::launch::Runnable;
 use crate::reuse::Reuse;
-use crate::{Error, Result, Session, Settings, execute, progress};
+use crate::{Error, Result, Session, Settings, execute, process, progress};
 use std::ffi::OsString;
 use std::path::Path;
 use tine_lower::Roots;
@@ -13,7 +13,12 @@ pub fn run(file: &Path, settings: &Settings, args: &[OsString]) -> Result<i32> {
     let reuse = Reuse::begin(file, settings, "run")?;
     if let Some(unchanged) = reuse.find() {
         let (target, executable) = (unchanged.target(), unchanged.replay());
-        return Ok(execute::run(target, file, executable, args, settings.timeout)?.status());
+        let mut child = execute::start_in_place(target, file, unchanged.file(), args);
+        return Ok(match &mut child {
+            Some(child) => process::wait(child, settings.timeout)?,
+            None => execute::run(target, file, executable, args, settings.timeout)?,
+        }
+        .status());
     }
     super::with_threads(|| build_and_run(file, settings, args, reuse))
 }

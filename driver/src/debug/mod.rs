@@ -89,5 +89,5 @@ pub fn printers() -> Piece {
     const PYTHON_TEXT: u8 = 4;
     let script: [&[u8]; _] =
         [&[PYTHON_TEXT], b"tine-printers\n", include_bytes!("printers.py"), &[0]];
-    section_piece(".debug_gdb_scripts", Code { bytes: script.concat(), relocations: vec![] })
+    section_piece(".debug_gdb_scripts", Code { bytes: script.concat(), ..Code::default() })
 }

@@ -96,8 +96,8 @@ impl Graph<'_> {
         let compiler = Compiler::new(&request);
         let compiler = compiler.map_err(|error| crate::Error::Internal(error.to_string()))?;
         let helpers = RwLock::new(std::mem::take(&mut self.helpers));
-        let compile = |(node, digest, module): (usize, Digest, Option<Box<Module>>)| {
-            let mut module = module.map_or_else(|| inliner.restore(self, node), |it| Ok(*it))?;
+        let compile = |(node, digest, module): (usize, Digest, Option<Vec<u8>>)| {
+            let mut module = inliner.restore(self, node, module.as_deref())?;
             inliner.halves.finish(&mut module, self.name(node));
             Ok((node, self.compile(&compiler, module, self.name(node), digest, &helpers)?))
         };

@@ -38,8 +38,9 @@ pub struct Node {
     pub edges: Vec<usize>,
     /// The node that stands in for it, in this program.
     pub replacement: Option<usize>,
-    /// Its IR, if this build has made it and may still need it.
-    pub module: Option<Box<Module>>,
+    /// Its IR, if this build has made it and may still need it. Encoded, it takes a tenth of the
+    /// memory, and that saves more time than decoding takes.
+    pub module: Option<Vec<u8>>,
     pub offer: OnceLock<Option<Box<Module>>>,
     item: Option<Item>,
     /// The node that first asked for it, which knows its item if nothing else does.
@@ -174,7 +175,7 @@ impl<'s> Graph<'s> {
             let mut stale = vec![];
             while next < self.nodes.len() {
                 match self.is_current(next) {
-                    true => self.follow(next, None)?,
+                    true => self.follow(next)?,
                     false => stale.push(next),
                 }
                 next += 1;
@@ -183,16 +184,21 @@ impl<'s> Graph<'s> {
             let lower = |&node: &usize| {
                 let (fragment, reads) = tine_check::recording(|| self.lower(node));
                 let fragment = fragment?;
-                Some((self.describe(node, &fragment, &reads), fragment))
+                Some((
+                    self.describe(node, &fragment, &reads),
+                    cache::encode_tightly(&fragment.module),
+                    fragment.items(),
+                ))
             };
             let lowered: Vec<_> = stale.par_iter().map(lower).collect();
             for (node, lowered) in stale.into_iter().zip(lowered) {
-                let (lowered, fragment) = lowered?;
+                let (lowered, module, items) = lowered?;
                 let Node { record, home, .. } = &mut self.nodes[node];
                 (record.lowered, record.simplified) = (lowered, None);
                 self.history.ledgers[*home].has_changed = true;
-                self.follow(node, Some(&fragment))?;
-                self.nodes[node].module = Some(Box::new(fragment.module));
+                self.follow(node)?;
+                self.take_items(node, items);
+                self.nodes[node].module = Some(module);
             }
         }
         Some(added)
@@ -241,7 +247,7 @@ impl<'s> Graph<'s> {
     }
 
     /// Gives each of its requests a node.
-    fn follow(&mut self, node: usize, fragment: Option<&Fragment>) -> Option<()> {
+    fn follow(&mut self, node: usize) -> Option<()> {
         let values = self.nodes[node].record.lowered.values + VALUES_PER_MODULE;
         self.allowance = self.allowance.checked_sub(values)?;
         let requests = std::mem::take(&mut self.nodes[node].record.lowered.requests);
@@ -249,14 +255,13 @@ impl<'s> Graph<'s> {
         let edges: Option<Vec<usize>> = requests.iter().map(find).collect();
         self.nodes[node].record.lowered.requests = requests;
         self.nodes[node].edges = edges?;
-        fragment.into_iter().for_each(|fragment| self.take_items(node, fragment));
         Some(())
     }
 
-    fn take_items(&mut self, node: usize, fragment: &Fragment) {
-        for position in 0..self.nodes[node].edges.len() {
+    fn take_items(&mut self, node: usize, items: Vec<Item>) {
+        for (position, item) in items.into_iter().enumerate() {
             let edge = self.nodes[node].edges[position];
-            self.nodes[edge].item.get_or_insert_with(|| fragment.item(position));
+            self.nodes[edge].item.get_or_insert(item);
         }
     }
 
@@ -272,7 +277,7 @@ impl<'s> Graph<'s> {
             None => {
                 let parent = self.nodes[node].parent;
                 self.find_item(parent)?;
-                self.take_items(parent, &self.lower(parent)?);
+                self.take_items(parent, self.lower(parent)?.items());
             }
         }
         Some(())

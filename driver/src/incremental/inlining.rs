@@ -30,14 +30,16 @@ impl Inliner<'_> {
                     stale.push((node, graph.nodes[node].module.take()));
                 }
             }
-            let simplify = |(node, lowered): (usize, Option<Box<Module>>)| {
-                let module = self.simplify(graph, node, lowered.map(|module| *module))?;
-                let simplified = self.describe(graph, node, &module);
+            let simplify = |(node, lowered): (usize, Option<Vec<u8>>)| {
+                let lowered = lowered.map(|bytes| decode(graph, node, &bytes)).transpose()?;
+                let module = self.simplify(graph, node, lowered)?;
+                let bytes = cache::encode_tightly(&module);
+                let simplified = self.describe(graph, node, &module, &bytes);
                 // An offer is seldom compiled, and can be decoded if it is.
                 let compiled = graph.nodes[node].record.compiled.as_ref();
                 let is_wanted = simplified.offer.is_empty()
                     && compiled.is_none_or(|code| code.of != simplified.digest);
-                Ok((node, simplified, is_wanted.then(|| Box::new(module))))
+                Ok((node, simplified, is_wanted.then_some(bytes)))
             };
             let done: Vec<Result<_>> = stale.into_par_iter().map(simplify).collect();
             for done in done {
@@ -80,12 +82,11 @@ impl Inliner<'_> {
     }
 
     /// Its simplified IR, from wherever that is cheapest to get. Its item has been found.
-    pub fn restore(&self, graph: &Graph, node: usize) -> Result<Module> {
-        match &graph.nodes[node].record.simplified {
-            Some(Simplified { offer, .. }) if !offer.is_empty() => {
-                postcard::from_bytes(offer).map_err(|_| lost(graph, node))
-            }
-            _ => self.simplify(graph, node, None),
+    pub fn restore(&self, graph: &Graph, node: usize, kept: Option<&[u8]>) -> Result<Module> {
+        let offer = graph.nodes[node].record.simplified.as_ref().map(|it| &*it.offer);
+        match kept.or(offer.filter(|offer| !offer.is_empty())) {
+            Some(bytes) => decode(graph, node, bytes),
+            None => self.simplify(graph, node, None),
         }
     }
 
@@ -114,9 +115,7 @@ impl Inliner<'_> {
         Ok(module)
     }
 
-    fn describe(&self, graph: &Graph, node: usize, module: &Module) -> Simplified {
-        let bytes = postcard::to_extend(module, Vec::with_capacity(4096));
-        let bytes = bytes.unwrap_or_else(|_| cache::encode(module));
+    fn describe(&self, graph: &Graph, node: usize, module: &Module, bytes: &[u8]) -> Simplified {
         let is_offered = bytes.len() <= MOST_OFFER_BYTES && self.can_copy(module, graph.name(node));
         let functions = module.functions.values().filter(|it| it.body.is_none());
         let globals = module.globals.values().filter(|it| it.value.is_none());
@@ -127,8 +126,8 @@ impl Inliner<'_> {
             declared.filter(|&(name, linkage)| !is_imported(linkage) && Some(name) != report);
         Simplified {
             given: self.offers(graph, node).map(|it| it.2.digest).collect(),
-            digest: Digest::of(&bytes),
-            offer: if is_offered { bytes.as_slice().into() } else { vec![] },
+            digest: Digest::of(bytes),
+            offer: if is_offered { bytes.into() } else { vec![] },
             uses: uses.map(|(name, _)| name.clone()).collect(),
         }
     }
@@ -182,6 +181,10 @@ fn lend_function(
     }
     module.functions[declared].site = site;
     Some(declared)
+}
+
+fn decode(graph: &Graph, node: usize, bytes: &[u8]) -> Result<Module> {
+    postcard::from_bytes(bytes).map_err(|_| lost(graph, node))
 }
 
 pub fn lost(graph: &Graph, node: usize) -> Error {

@@ -1,8 +1,9 @@
 //! What earlier builds learned about one source module, and the facts that each result stands on.
 
-use crate::cache::{self, Cache, Key};
+use crate::cache::{self, Bytes, Cache, Key};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::Arc;
 use tine_cranelift::Piece;
 
@@ -14,23 +15,32 @@ const MOST_IDLE_WRITES: u8 = 8;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(#[serde(with = "postcard::fixint::le")] pub u128);
 
-#[derive(Default, Deserialize)]
+/// It is read in two steps, since loading a program waits only for the outlines.
+#[derive(Default)]
 pub struct Ledger {
-    #[serde(skip)]
     pub key: Key,
-    #[serde(skip)]
+    file: Bytes,
     pub has_changed: bool,
-    /// The text that `outline` is of.
+    /// The module's text as it is now.
     pub text: Digest,
-    /// Encoded. Empty if the text has a syntax error.
-    #[serde(with = "tine_cranelift::as_bytes")]
-    pub outline: Vec<u8>,
+    outline: Outline,
+    /// The part of `file` that [`Ledger::decode`] has yet to read.
+    undecoded: Range<usize>,
     /// For each definition in which the checker found nothing to say: its body, then all it read.
     pub checks: Vec<Vec<Digest>>,
     /// The literals and trap stubs that the records' code refers to. Their names decide their bytes.
     pub helpers: Vec<Arc<Piece>>,
     /// By symbol. A build takes out those that it uses.
     pub records: FxHashMap<String, Box<Record>>,
+}
+
+/// Encoded, and of the text as it is now.
+#[derive(Default)]
+enum Outline {
+    #[default]
+    Missing,
+    InFile(Range<usize>),
+    New(Vec<u8>),
 }
 
 /// One function or global, as far as it has been taken.
@@ -122,15 +132,43 @@ impl Digest {
     pub const NONE: Digest = Digest(0);
 
     pub fn of(bytes: &[u8]) -> Digest {
-        let hash = blake3::hash(bytes);
-        Digest(u128::from_le_bytes(*hash.as_bytes().first_chunk().expect("it has 32 bytes")))
+        Digest(cache::digest(bytes))
     }
 }
 
 impl Ledger {
-    pub fn read(cache: &Cache, key: Key) -> Ledger {
-        let found = cache.read_pack(&key).and_then(|bytes| postcard::from_bytes(&bytes).ok());
-        Ledger { key, ..found.unwrap_or_default() }
+    pub fn read(cache: &Cache, key: Key, text: Digest) -> Ledger {
+        let file = cache.read_pack(&key).unwrap_or_default();
+        let mut ledger = Ledger { key, text, ..Ledger::default() };
+        if let Ok(((old_text, outline), rest)) = postcard::take_from_bytes::<(Digest, &[u8])>(&file)
+        {
+            let end = file.len() - rest.len();
+            ledger.undecoded = end..file.len();
+            if old_text == text {
+                ledger.outline = Outline::InFile(end - outline.len()..end);
+            }
+        }
+        Ledger { file, ..ledger }
+    }
+
+    /// Fills in the checks, the helpers and the records.
+    pub fn decode(&mut self) {
+        if let Ok(found) = postcard::from_bytes(&self.file[std::mem::take(&mut self.undecoded)]) {
+            (self.checks, self.helpers, self.records) = found;
+        }
+    }
+
+    /// Empty if there is none.
+    pub fn outline(&self) -> &[u8] {
+        match &self.outline {
+            Outline::Missing => &[],
+            Outline::InFile(range) => &self.file[range.clone()],
+            Outline::New(bytes) => bytes,
+        }
+    }
+
+    pub fn set_outline(&mut self, encoded: Vec<u8>) {
+        (self.outline, self.has_changed) = (Outline::New(encoded), true);
     }
 
     /// The records that this build has no use for, and that are still worth keeping.
@@ -141,8 +179,8 @@ impl Ledger {
 
     pub fn write(&self, cache: &Cache, records: &[(&String, &Record)], helpers: &[&Piece]) {
         #[derive(Serialize)]
-        struct Bytes<'a>(#[serde(with = "tine_cranelift::as_bytes")] &'a [u8]);
-        let fields = (self.text, Bytes(&self.outline), &self.checks, helpers, records);
+        struct Whole<'a>(#[serde(with = "tine_cranelift::as_bytes")] &'a [u8]);
+        let fields = (self.text, Whole(self.outline()), &self.checks, helpers, records);
         cache.write_pack(&self.key, &cache::encode(&fields));
     }
 }

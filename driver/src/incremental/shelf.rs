@@ -5,6 +5,7 @@ use crate::Settings;
 use crate::cache::{self, Cache, Key};
 use crate::sources::Sources;
 use crate::timings::Timings;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
@@ -40,12 +41,14 @@ impl Shelf {
         }
         let file = sources.file(module).map(|path| self.folder.join(path));
         let file = file.as_ref().map(|path| path.as_os_str().as_encoded_bytes());
-        let mut ledger = Ledger::read(cache, cache::key(&(self.settings, module, file)));
-        let text = Digest::of(text.as_bytes());
-        if ledger.text != text {
-            (ledger.text, ledger.outline) = (text, vec![]);
-        }
-        ledger
+        Ledger::read(cache, cache::key(&(self.settings, module, file)), Digest::of(text.as_bytes()))
+    }
+
+    /// Reads the rest of the ledgers whose outlines have been taken.
+    pub fn decode(&self) {
+        let mut fetched = std::mem::take(&mut *self.fetched());
+        fetched.par_iter_mut().for_each(|(_, ledger)| ledger.decode());
+        *self.fetched() = fetched;
     }
 
     pub fn parse(
@@ -55,13 +58,12 @@ impl Shelf {
         text: &str,
     ) -> Syntax {
         let mut ledger = self.read(cache, sources, module, text);
-        let outline = postcard::from_bytes(&ledger.outline).ok();
+        let outline = postcard::from_bytes(ledger.outline()).ok();
         timings.count("modules", module, outline.is_none());
         let syntax = outline.map(Syntax::Outline).unwrap_or_else(|| {
             let mut parsed = tine_syntax::parse(module, text);
             if cache.is_enabled() && parsed.errors.is_empty() {
-                ledger.outline = parsed.module.with_outline(cache::encode);
-                ledger.has_changed = true;
+                ledger.set_outline(parsed.module.with_outline(cache::encode));
             }
             Syntax::Whole(parsed)
         });
@@ -77,6 +79,8 @@ impl Shelf {
         text: &str,
     ) -> Ledger {
         let fetched = self.fetched().remove(module);
-        fetched.unwrap_or_else(|| self.read(cache, sources, module, text))
+        let mut ledger = fetched.unwrap_or_else(|| self.read(cache, sources, module, text));
+        ledger.decode();
+        ledger
     }
 }

@@ -17,7 +17,7 @@ pub struct SiteTable<'s> {
     name: String,
     code: Code,
     /// Each module that a site is in, and where its file's name starts in `names`.
-    files: Vec<(String, u64)>,
+    files: Vec<(String, u32)>,
     names: Vec<u8>,
 }
 
@@ -29,26 +29,39 @@ fn record_bytes(session: &Session) -> u64 {
 impl Compiled {
     /// Takes the names of sites out of a piece, and into this record's list.
     pub fn number_sites(&mut self, session: &Session, piece: &mut Piece) {
-        for relocation in &mut piece.code.relocations {
-            let RelocationTarget::Symbol(name) = &mut relocation.target else { continue };
-            let Some((path, token)) = parse_site_symbol(name) else { continue };
-            let place =
-                self.places.iter().rposition(|it| it.definition == path).unwrap_or_else(|| {
-                    let def = session.program.written_around(path);
-                    let module = def.map_or(NOWHERE, |def| session.program.module_of(def)).into();
-                    self.places.push(Place { definition: path.into(), module, text: Digest::NONE });
-                    self.places.len() - 1
-                }) as u32;
-            // The checks of one expression are close together.
-            let is_same = |site: &Site| (site.place, site.token) == (place, token);
-            let back = self.sites.iter().rev().take(8).position(is_same).unwrap_or_else(|| {
-                self.sites.push(Site { place, token, line: 0, column: 0 });
-                0
-            });
-            relocation.addend +=
-                ((self.sites.len() - 1 - back) as u64 * record_bytes(session)) as i64;
-            *name = String::new();
+        let code = &mut piece.code;
+        let (names, mut table) = (std::mem::take(&mut code.symbols), None);
+        let renumber = |name: String| match parse_site_symbol(&name) {
+            Some((path, token)) => {
+                let offset = self.site(session, path, token) as u64 * record_bytes(session);
+                (*table.get_or_insert_with(|| code.symbol("")), offset as i64)
+            }
+            None => (code.symbol(name), 0),
+        };
+        let moved: Vec<_> = names.into_iter().map(renumber).collect();
+        for relocation in &mut code.relocations {
+            if let RelocationTarget::Symbol(index) = relocation.target {
+                let (target, offset) = moved[index as usize];
+                (relocation.target, relocation.addend) = (target, relocation.addend + offset);
+            }
         }
+    }
+
+    /// Its position, once it is in the list.
+    fn site(&mut self, session: &Session, path: &str, token: u32) -> usize {
+        let place = self.places.iter().rposition(|it| it.definition == path).unwrap_or_else(|| {
+            let def = session.program.written_around(path);
+            let module = def.map_or(NOWHERE, |def| session.program.module_of(def)).into();
+            self.places.push(Place { definition: path.into(), module, text: Digest::NONE });
+            self.places.len() - 1
+        }) as u32;
+        // The checks of one expression are close together.
+        let is_same = |site: &Site| (site.place, site.token) == (place, token);
+        let back = self.sites.iter().rev().take(8).position(is_same).unwrap_or_else(|| {
+            self.sites.push(Site { place, token, line: 0, column: 0 });
+            0
+        });
+        self.sites.len() - 1 - back
     }
 
     /// Finds the lines of the sites in each module whose text, as `text_of` gives it, has changed.
@@ -93,8 +106,8 @@ impl<'s> SiteTable<'s> {
     /// Adds a record's sites, and has its code refer to them here.
     pub fn take_sites(&mut self, code: &mut Compiled) {
         let (target, first) = (&self.session.target, self.code.bytes.len());
-        let kind = Relocation::address(target.arch, 0, "").kind;
-        let files: Vec<u64> = code.places.iter().map(|place| self.file(&place.module)).collect();
+        let kind = Relocation::address_kind(target.arch);
+        let files: Vec<u32> = code.places.iter().map(|place| self.file(&place.module)).collect();
         for site in &code.sites {
             let (offset, file) = (self.code.bytes.len() as u64, files[site.place as usize]);
             let file = RelocationTarget::Inside(file);
@@ -102,21 +115,20 @@ impl<'s> SiteTable<'s> {
             self.code.bytes.resize((offset + target.pointer_bytes()) as usize, 0);
             self.code.bytes.extend([site.line, site.column].map(u32::to_le_bytes).as_flattened());
         }
-        for relocation in code.pieces.iter_mut().flat_map(|piece| &mut piece.code.relocations) {
-            if let RelocationTarget::Symbol(name) = &mut relocation.target
-                && name.is_empty()
-            {
-                name.push_str(&self.name);
-                relocation.addend += first as i64;
-            }
+        for Code { symbols, relocations, .. } in code.pieces.iter_mut().map(|it| &mut it.code) {
+            let Some(table) = symbols.iter().position(String::is_empty) else { continue };
+            symbols[table].push_str(&self.name);
+            let is_site =
+                |it: &&mut Relocation| it.target == RelocationTarget::Symbol(table as u32);
+            relocations.iter_mut().filter(is_site).for_each(|it| it.addend += first as i64);
         }
     }
 
-    fn file(&mut self, module: &str) -> u64 {
+    fn file(&mut self, module: &str) -> u32 {
         if let Some(&(_, start)) = self.files.iter().find(|file| file.0 == module) {
             return start;
         }
-        let start = self.names.len() as u64;
+        let start = self.names.len() as u32;
         self.files.push((module.into(), start));
         self.names.extend(self.session.sources.portable_path(module).bytes().chain([0]));
         start
@@ -127,7 +139,7 @@ impl<'s> SiteTable<'s> {
         let SiteTable { session, name, mut code, names, .. } = self;
         for relocation in &mut code.relocations {
             if let RelocationTarget::Inside(offset) = &mut relocation.target {
-                *offset += code.bytes.len() as u64;
+                *offset += code.bytes.len() as u32;
             }
         }
         code.bytes.extend(names);

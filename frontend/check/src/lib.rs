@@ -17,6 +17,6 @@ pub mod ty;
 
 pub use decl::Event;
 pub use program::{
-    ConstEvaluator, Fact, Facts, Lang, Origin, Program, Read, Sources, Syntax, TargetFacts,
-    recording,
+    ConstEvaluator, Fact, Facts, Lang, Modules, Origin, Program, Read, Sources, Syntax,
+    TargetFacts, recording,
 };

@@ -166,16 +166,17 @@ impl Fragment {
         self.requests.iter().map(move |(symbol, work)| (*symbol, work.home(program)))
     }
 
-    /// What defines the symbol at this position of [`Fragment::requests`].
-    pub fn item(&self, position: usize) -> Item {
-        Item(match self.requests[position].clone() {
+    /// What defines each of [`Fragment::requests`].
+    pub fn items(&self) -> Vec<Item> {
+        let item = |request: &(Symbol, Work)| match request.clone() {
             (Symbol::Function(id), Work::Made(job, _)) => {
                 let mut declaration = Module::new(self.module.types.pointer_bytes());
                 Copier::new(&self.module, &mut declaration).function(id);
-                Work::Made(job, Some(Box::new(declaration)))
+                Item(Work::Made(job, Some(Box::new(declaration))))
             }
-            (_, work) => work,
-        })
+            (_, work) => Item(work),
+        };
+        self.requests.iter().map(item).collect()
     }
 }
 

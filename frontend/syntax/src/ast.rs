@@ -26,9 +26,9 @@ pub struct Definition {
     /// The bytes of each token in the module's text. Never empty.
     pub tokens: Vec<Range<u32>>,
     /// Of its tokens and their grouping into blocks and statements; not of comments or spacing.
-    pub hash: [u8; 32],
+    pub hash: u128,
     /// The same, up to a function's or a test's body, or a constant's or a static's value.
-    pub signature_hash: [u8; 32],
+    pub signature_hash: u128,
     /// Whether the parser had to skip some of it, so that a name, a field, a variant, an arm or a
     /// use of something may be missing.
     pub incomplete: bool,

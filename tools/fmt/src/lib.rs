@@ -72,7 +72,7 @@ enum Step {
     Leave,
     Token(String),
     /// Of a string of many lines, whose margin may move.
-    Hash([u8; 32]),
+    Hash(u128),
 }
 
 /// The tree without its spacing. A block of one expression is that expression.

@@ -3,7 +3,7 @@
 mod functions;
 mod types;
 
-use crate::{Code, Contents, Piece, Relocation, RelocationTarget, Visibility};
+use crate::{Code, Contents, Piece, Relocation, Visibility};
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::StackSlot;
 use cranelift_codegen::isa::TargetIsa;
@@ -109,9 +109,9 @@ pub(crate) fn pieces(
     let mut pieces = vec![];
     let keep = |id: gimli::SectionId, Section(bytes, relocations): &Section| {
         if !bytes.slice().is_empty() {
-            let relocations = relocations.iter().map(|it| unit.relocation(it)).collect();
-            pieces
-                .push(section_piece(id.name(), Code { bytes: bytes.slice().into(), relocations }));
+            let mut code = Code { bytes: bytes.slice().into(), ..Code::default() };
+            relocations.iter().for_each(|it| unit.relocate(it, &mut code));
+            pieces.push(section_piece(id.name(), code));
         }
         Ok(())
     };
@@ -212,19 +212,19 @@ impl<'a> Unit<'a> {
         self.set(entry, dw::DW_AT_ranges, AttributeValue::RangeListRef(list));
     }
 
-    fn relocation(&self, relocation: &write::Relocation) -> Relocation {
+    fn relocate(&self, relocation: &write::Relocation, code: &mut Code) {
         let target = match relocation.target {
-            write::RelocationTarget::Symbol(index) => self.symbols[index].into(),
-            write::RelocationTarget::Section(section) => section_symbol(section.name()),
+            write::RelocationTarget::Symbol(index) => code.symbol(self.symbols[index]),
+            write::RelocationTarget::Section(it) => code.symbol(section_symbol(it.name())),
         };
         let kind = match (relocation.size, self.arch) {
             (4, Arch::X86_64) => elf::R_X86_64_32,
             (4, Arch::Aarch64) => elf::R_AARCH64_ABS32,
             (4, _) => elf::R_RISCV_32,
-            _ => Relocation::address(self.arch, 0, "").kind,
+            _ => Relocation::address_kind(self.arch),
         };
         let (offset, addend) = (relocation.offset as u64, relocation.addend);
-        Relocation { offset, kind, target: RelocationTarget::Symbol(target), addend }
+        code.relocations.push(Relocation { offset, kind, target, addend });
     }
 }
 

@@ -109,8 +109,7 @@ impl Translator<'_> {
         let mut signature = self.signature(signature);
         let code = match callee {
             Callee::Direct(id) => {
-                let function = &self.module.functions[*id];
-                let function = self.callee(function);
+                let function = self.callee(&self.module.functions[*id]);
                 self.out.ins().func_addr(WORD, function)
             }
             Callee::Indirect(code, _) => self.value(*code),
@@ -131,7 +130,7 @@ impl Translator<'_> {
         }
         let on_stack =
             words.saturating_sub(X86_REGISTERS.0) + floats.saturating_sub(X86_REGISTERS.1);
-        let stub = self.import(&format!("{VARIADIC_CALL}{on_stack}"), signature, !self.request.pic);
+        let stub = self.import(format!("{VARIADIC_CALL}{on_stack}"), signature, !self.request.pic);
         self.out.ins().call(stub, &values)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Translator, WORD, machine_type};
 use cranelift_codegen::ir::{
-    self as clif, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
+    self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind,
 };
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::Variable;
@@ -119,8 +119,13 @@ impl Translator<'_> {
                 }
                 Step::Index(index) => {
                     ty = types.element(ty).expect("only arrays and runs are indexed");
-                    let distance = self.bytes_in(index, ty);
-                    base = self.out.ins().iadd(base, distance);
+                    match self.small_constant(index).and_then(|it| it.checked_mul(types.size(ty))) {
+                        Some(distance) if distance < 1 << 30 => offset += distance,
+                        _ => {
+                            let distance = self.bytes_in(index, ty);
+                            base = self.out.ins().iadd(base, distance);
+                        }
+                    }
                 }
             }
         }
@@ -129,6 +134,14 @@ impl Translator<'_> {
             return (Address(self.out.ins().iadd_imm_u(base, offset as i64), 0), ty);
         }
         (Address(base, offset as i32), ty)
+    }
+
+    pub(super) fn small_constant(&self, value: Value) -> Option<u64> {
+        let values = &self.out.func.dfg;
+        match values.insts[values.value_def(self.value(value)).inst()?] {
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => imm.bits().try_into().ok(),
+            _ => None,
+        }
     }
 
     /// The size of `count` elements.

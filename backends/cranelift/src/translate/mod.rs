@@ -1,10 +1,12 @@
 //! One function, from structured IR to Cranelift's graph. This file has the control flow.
 
 mod calls;
+mod checks;
 mod memory;
 mod ops;
 
 use crate::debug::Notes;
+use crate::landing::Landing;
 use cranelift_codegen::ir::{
     self as clif, AbiParam, InstBuilder, TrapCode, condcodes::IntCC, types,
 };
@@ -13,8 +15,12 @@ use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use memory::Home;
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use tine_backend::{Error, Request};
-use tine_ir::{Block, Body, Function, InstKind, Label, Linkage, Local, Module, Site, Type, Value};
+use tine_ir::{
+    BinaryOp, Block, Body, Function, Inst, InstKind, Label, Linkage, Local, Module, Site, Type,
+    Value,
+};
 use tine_targets::Arch;
 
 /// Cranelift has no 32-bit target.
@@ -32,34 +38,49 @@ struct Translator<'a> {
     exits: SecondaryMap<Label, Option<clif::Block>>,
     /// The symbols that it refers to, in order of first use.
     names: Vec<String>,
-    external_names: FxHashMap<String, clif::UserExternalNameRef>,
-    callees: FxHashMap<String, clif::FuncRef>,
+    external_names: FxHashMap<Cow<'a, str>, (u32, clif::UserExternalNameRef)>,
+    callees: FxHashMap<&'a str, clif::FuncRef>,
+    /// `None` if each check is to have a block of its own.
+    landings: Option<Vec<Landing>>,
+    /// The results that testing for overflow has left, in the blocks that are open.
+    tested: Vec<((BinaryOp, Value, Value), clif::Value)>,
     site: Site,
     notes: Notes,
 }
 
-/// Fills `into`, and gives the symbols that its external names index.
+pub(crate) struct Translation {
+    /// The symbols that the function's external names index.
+    pub names: Vec<String>,
+    pub landings: Vec<Landing>,
+    pub notes: Notes,
+}
+
+/// Fills `into`. `lands` says whether checks may become [`Landing`]s.
 pub(crate) fn translate(
     module: &Module,
     function: &Function,
     request: &Request,
+    lands: bool,
     isa: &dyn TargetIsa,
     into: &mut clif::Function,
     scratch: &mut FunctionBuilderContext,
-) -> Result<(Vec<String>, Notes), Error> {
+) -> Result<Translation, Error> {
     into.signature.call_conv = isa.default_call_conv();
+    let body = function.body.as_ref().expect("only a function with a body is translated");
     let mut translator = Translator {
         module,
         function,
-        body: function.body.as_ref().expect("only a function with a body is translated"),
+        body,
         request,
         out: FunctionBuilder::new(into, scratch),
-        values: SecondaryMap::new(),
+        values: SecondaryMap::with_capacity(body.values.len()),
         homes: SecondaryMap::new(),
         exits: SecondaryMap::new(),
         names: vec![],
         external_names: FxHashMap::default(),
         callees: FxHashMap::default(),
+        landings: lands.then(Vec::new),
+        tested: vec![],
         site: function.site,
         notes: Notes::default(),
     };
@@ -69,7 +90,8 @@ pub(crate) fn translate(
     }
     translator.out.seal_all_blocks();
     translator.out.finalize(isa.frontend_config());
-    Ok((translator.names, translator.notes))
+    let Translator { names, landings, notes, .. } = translator;
+    Ok(Translation { names, landings: landings.unwrap_or_default(), notes })
 }
 
 fn machine_type(ty: Type) -> clif::Type {
@@ -82,7 +104,7 @@ fn machine_type(ty: Type) -> clif::Type {
     }
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
     fn whole_function(&mut self) -> Result<(), Error> {
         let attributes = &self.function.attributes;
         if attributes.naked || attributes.interrupt.is_some() {
@@ -125,6 +147,7 @@ impl Translator<'_> {
     }
 
     fn block(&mut self, block: &Block) -> Result<(), Error> {
+        let tested = self.tested.len();
         for inst in block {
             self.move_to(inst.site);
             match inst.declared() {
@@ -132,6 +155,7 @@ impl Translator<'_> {
                 None => self.instruction(&inst.kind)?,
             }
         }
+        self.tested.truncate(tested);
         Ok(())
     }
 
@@ -153,7 +177,7 @@ impl Translator<'_> {
 
     fn block_then(&mut self, block: &Block, next: clif::Block) -> Result<(), Error> {
         self.block(block)?;
-        if !block.last().is_some_and(|inst| inst.kind.is_terminator()) {
+        if !has_ended(block) {
             self.out.ins().jump(next, &[]);
         }
         Ok(())
@@ -162,6 +186,9 @@ impl Translator<'_> {
     /// Where a branch to `block` goes.
     fn arm(&mut self, block: &Block, after: clif::Block) -> clif::Block {
         let Some(last) = block.last() else { return after };
+        if let Some(exit) = self.only_exit(block) {
+            return exit;
+        }
         let start = self.out.create_block();
         if last.kind == InstKind::Unreachable {
             self.out.set_cold_block(start);
@@ -169,14 +196,26 @@ impl Translator<'_> {
         start
     }
 
+    /// A debugger stops at a jump, so there it keeps its block.
+    fn only_exit(&self, block: &Block) -> Option<clif::Block> {
+        match block[..] {
+            [Inst { kind: InstKind::Exit(label), .. }] if self.module.debug.is_none() => {
+                self.exits[label]
+            }
+            _ => None,
+        }
+    }
+
     fn arms<'b>(
         &mut self,
         arms: impl IntoIterator<Item = (clif::Block, &'b Block)>,
         after: clif::Block,
     ) -> Result<(), Error> {
-        for (start, block) in arms.into_iter().filter(|&(start, _)| start != after) {
-            self.enter(start);
-            self.block_then(block, after)?;
+        for (start, block) in arms {
+            if start != after && self.only_exit(block).is_none() {
+                self.enter(start);
+                self.block_then(block, after)?;
+            }
         }
         self.enter(after);
         Ok(())
@@ -209,6 +248,9 @@ impl Translator<'_> {
             InstKind::Call { result, callee, args } => self.call(*result, callee, args),
             InstKind::Asm(_) => return Err(self.unsupported("inline assembly")),
             InstKind::If { condition, then, otherwise } => {
+                if self.check(*condition, then, otherwise).is_some() {
+                    return Ok(());
+                }
                 let after = self.out.create_block();
                 let (yes, no) = (self.arm(then, after), self.arm(otherwise, after));
                 let condition = self.value(*condition);
@@ -276,8 +318,7 @@ impl Translator<'_> {
     ) -> Result<(), Error> {
         let ty = self.type_of(counter);
         let (start, end) = (self.value(start), self.value(end));
-        let (top, step) = (self.out.create_block(), self.out.create_block());
-        let after = self.exit_for(label);
+        let (top, after) = (self.out.create_block(), self.exit_for(label));
         let current = self.out.append_block_param(top, machine_type(ty));
         self.values[counter] = Some(current);
 
@@ -287,22 +328,22 @@ impl Translator<'_> {
         self.out.ins().brif(any, top, &[start.into()], after, &[]);
         self.out.switch_to_block(top);
         let site = self.site;
-        self.block_then(body, step)?;
-
-        self.enter(step);
-        self.move_to(site);
-        let next = self.out.ins().iadd_imm_u(current, 1);
-        // An inclusive end may be the type's greatest value, so it is tested before the step.
-        let more =
-            self.out.ins().icmp(IntCC::NotEqual, if inclusive { current } else { next }, end);
-        self.out.ins().brif(more, top, &[next.into()], after, &[]);
+        self.block(body)?;
+        if !has_ended(body) {
+            self.move_to(site);
+            let next = self.out.ins().iadd_imm_u(current, 1);
+            // An inclusive end may be the type's greatest value, so it is tested before the step.
+            let more =
+                self.out.ins().icmp(IntCC::NotEqual, if inclusive { current } else { next }, end);
+            self.out.ins().brif(more, top, &[next.into()], after, &[]);
+        }
         self.out.seal_block(top);
         self.enter(after);
         Ok(())
     }
 
     /// Calls a routine that the driver supplies, whose parameters and result are words.
-    fn call_routine(&mut self, name: &str, args: &[clif::Value]) -> clif::Value {
+    fn call_routine(&mut self, name: &'a str, args: &[clif::Value]) -> clif::Value {
         let mut signature = clif::Signature::new(self.out.func.signature.call_conv);
         signature.params = vec![AbiParam::new(WORD); args.len()];
         signature.returns.push(AbiParam::new(WORD));
@@ -311,13 +352,13 @@ impl Translator<'_> {
         self.out.inst_results(call)[0]
     }
 
-    fn callee(&mut self, function: &Function) -> clif::FuncRef {
-        if let Some(&known) = self.callees.get(&function.name) {
+    fn callee(&mut self, function: &'a Function) -> clif::FuncRef {
+        if let Some(&known) = self.callees.get(&*function.name) {
             return known;
         }
         let signature = self.signature(&function.signature);
         let callee = self.import(&function.name, signature, self.is_near(&function.linkage));
-        self.callees.insert(function.name.clone(), callee);
+        self.callees.insert(&function.name, callee);
         callee
     }
 
@@ -331,27 +372,36 @@ impl Translator<'_> {
         }
     }
 
-    fn import(&mut self, name: &str, signature: clif::Signature, colocated: bool) -> clif::FuncRef {
-        let (name, signature) = (self.external_name(name), self.out.import_signature(signature));
+    fn import(
+        &mut self,
+        name: impl Into<Cow<'a, str>>,
+        signature: clif::Signature,
+        colocated: bool,
+    ) -> clif::FuncRef {
+        let name = clif::ExternalName::User(self.external_name(name.into()).1);
+        let signature = self.out.import_signature(signature);
         self.out.import_function(clif::ExtFuncData { name, signature, colocated, patchable: false })
     }
 
-    fn symbol_address(&mut self, name: &str, colocated: bool) -> clif::Value {
-        let name = self.external_name(name);
+    fn symbol_address(&mut self, name: impl Into<Cow<'a, str>>, colocated: bool) -> clif::Value {
+        let name = clif::ExternalName::User(self.external_name(name.into()).1);
         let symbol =
             clif::GlobalValueData::Symbol { name, offset: 0.into(), colocated, tls: false };
         let symbol = self.out.create_global_value(symbol);
         self.out.ins().symbol_value(WORD, symbol)
     }
 
-    fn external_name(&mut self, name: &str) -> clif::ExternalName {
-        if let Some(&known) = self.external_names.get(name) {
-            return clif::ExternalName::User(known);
-        }
-        let index = clif::UserExternalName::new(0, self.names.len() as u32);
-        let reference = self.out.func.declare_imported_user_function(index);
-        self.names.push(name.into());
-        self.external_names.insert(name.into(), reference);
-        clif::ExternalName::User(reference)
+    /// Its position in `names`, and how Cranelift refers to it.
+    fn external_name(&mut self, name: Cow<'a, str>) -> (u32, clif::UserExternalNameRef) {
+        *self.external_names.entry(name).or_insert_with_key(|name| {
+            let index = self.names.len() as u32;
+            self.names.push(name.as_ref().into());
+            let name = clif::UserExternalName::new(0, index);
+            (index, self.out.func.declare_imported_user_function(name))
+        })
     }
+}
+
+fn has_ended(block: &Block) -> bool {
+    block.last().is_some_and(|inst| inst.kind.is_terminator())
 }

@@ -19,7 +19,7 @@ impl Translator<'_> {
                 _ => self.out.ins().iconst(ty, bits as i64),
             },
             Op::Site(site) => match site_symbol(self.module, site) {
-                Some(symbol) => self.symbol_address(&symbol, true),
+                Some(symbol) => self.symbol_address(symbol, true),
                 None => self.out.ins().iconst(WORD, 0),
             },
             Op::Function(id) => {
@@ -97,6 +97,12 @@ impl Translator<'_> {
     }
 
     fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> clif::Value {
+        // A test for overflow comes just before its operation.
+        if let Some((_, result)) =
+            self.tested.iter().rev().take(4).find(|it| it.0 == (op, left, right))
+        {
+            return *result;
+        }
         let ty = self.type_of(left);
         let (float, signed) = (ty.is_float(), ty.is_signed());
         let (a, b) = (self.value(left), self.value(right));
@@ -105,6 +111,11 @@ impl Translator<'_> {
             let product = self.out.ins().imul(a, b);
             let high = self.out.ins().ushr_imm_u(product, i64::from(machine_type(ty).bits()));
             return self.resize(high, signed, machine_type(ty));
+        }
+        if matches!(op, BinaryOp::Mul | BinaryOp::WrapMul)
+            && let Some(factor) = self.small_constant(right).filter(|it| it.is_power_of_two())
+        {
+            return self.out.ins().ishl_imm_u(a, i64::from(factor.ilog2()));
         }
         let ins = self.out.ins();
         match op {
@@ -153,7 +164,7 @@ impl Translator<'_> {
     fn overflows(&mut self, op: BinaryOp, left: Value, right: Value) -> clif::Value {
         let (signed, a, b) = (self.type_of(left).is_signed(), self.value(left), self.value(right));
         let ins = self.out.ins();
-        let (_, overflowed) = match (op, signed) {
+        let (result, overflowed) = match (op, signed) {
             (BinaryOp::Add, true) => ins.sadd_overflow(a, b),
             (BinaryOp::Add, false) => ins.uadd_overflow(a, b),
             (BinaryOp::Sub, true) => ins.ssub_overflow(a, b),
@@ -161,6 +172,7 @@ impl Translator<'_> {
             (_, true) => ins.smul_overflow(a, b),
             (_, false) => ins.umul_overflow(a, b),
         };
+        self.tested.push(((op, left, right), result));
         overflowed
     }
 

@@ -3,7 +3,7 @@
 use super::table::{SyntaxIndex, members_of};
 use super::{Def, DefKind, Derive, Entity, GenericParam, ModuleId, Program, VariantRef};
 use crate::def::DefId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tine_diagnostic::{Code, Diagnostic};
 use tine_syntax::ast::{self, Item};
 
@@ -16,16 +16,27 @@ pub(super) fn is_for_arch(definition: &ast::Definition, arch: &str) -> bool {
 }
 
 pub(super) fn collect(program: &mut Program) {
-    let mut paths = FxHashMap::default();
+    let written = program.modules.iter().flat_map(|module| &module.syntax.definitions);
+    let count = written.map(|definition| 1 + members_of(definition).len()).sum();
+    let (mut paths, mut exports) =
+        (FxHashMap::with_capacity_and_hasher(count, FxBuildHasher), vec![]);
     for index in 0..program.modules.len() {
         let module = ModuleId(index as u32);
         let mut collector = Collector { program, module, paths: &mut paths, defs: vec![] };
         collector.module();
         let defs = collector.defs;
         declare(program, module, &defs);
+        exports.extend(defs.iter().filter(|&&def| is_export(program, def)));
         program.modules[index].defs = defs;
     }
-    program.paths = paths;
+    (program.paths, program.exports) = (paths, exports);
+}
+
+fn is_export(program: &Program, def: DefId) -> bool {
+    let is_marked = program.syntax(def).is_some_and(|syntax| {
+        syntax.attributes.iter().any(|attribute| attribute.name.text == "export")
+    });
+    is_marked || program.function_syntax(def).is_some_and(|it| it.interrupt.is_some())
 }
 
 struct Collector<'a> {
@@ -96,7 +107,7 @@ impl Collector<'_> {
     ) -> Def {
         let mut params = inherited.to_vec();
         let name = definition.name().map_or("?", |name| &name.text);
-        let mut path = format!("{prefix}.{name}");
+        let mut path = [prefix, ".", name].concat();
         let (kind, generics): (_, &[ast::Generic]) = match &definition.item {
             Item::Function(it) => (DefKind::Function, &it.generics),
             Item::Type(it) if matches!(it.shape, ast::Shape::Alias(_)) => {

@@ -132,7 +132,7 @@ impl Facts {
 
 impl Program {
     fn body_hash(&self, def: DefId) -> u64 {
-        hash(self.syntax(def).map(|syntax| (&syntax.hash[..16], syntax.incomplete)))
+        hash(self.syntax(def).map(|syntax| (syntax.hash, syntax.incomplete)))
     }
 
     /// Where its definitions stand makes no difference, and nor do its functions' bodies.
@@ -140,7 +140,7 @@ impl Program {
         let module = self.module(id);
         let definitions = module.defs.iter().map(|&def| {
             let info = self.def(def);
-            let syntax = self.syntax(def).map(|it| (&it.signature_hash[..16], it.incomplete));
+            let syntax = self.syntax(def).map(|it| (it.signature_hash, it.incomplete));
             // The order of a trait's members is that of its tables.
             let ordered = info.members.iter().filter(|_| matches!(info.kind, DefKind::Trait));
             let members: Vec<_> = ordered.map(|&member| self.name(member)).collect();

@@ -41,30 +41,27 @@ impl Program {
         evaluator: Box<dyn ConstEvaluator>,
     ) -> Program {
         let parse = |name: &str, text: &str| Syntax::Whole(tine_syntax::parse(name, text));
-        Program::load_with(entry, extra, sources, target, evaluator, &parse)
+        let modules = Modules::read(entry, extra, sources, &target.arch, &parse);
+        Program::new(modules, sources, target, evaluator)
     }
 
-    /// `parse` is given each module's name and text.
-    pub fn load_with(
-        entry: &str,
-        extra: &[&str],
+    /// Resolves the modules' names.
+    pub fn new(
+        modules: Modules,
         sources: &dyn Sources,
         target: TargetFacts,
         evaluator: Box<dyn ConstEvaluator>,
-        parse: &(dyn Fn(&str, &str) -> Syntax + Sync),
     ) -> Program {
-        let mut loader = Loader { sources, parse, arch: &target.arch, loaded: Loaded::default() };
-        let roots = [entry, PRELUDE].into_iter().chain(ALWAYS).chain(extra.iter().copied());
-        loader.load(roots.collect());
-        let Loaded { modules, ids, missing, errors } = loader.loaded;
+        let Modules { modules, ids, missing, errors } = modules;
         let known = Known::new(|_| MISSING);
         let mut program = Program {
-            entry_module: ids[entry],
+            entry_module: ModuleId(0),
             prelude: ids[PRELUDE],
             modules,
             module_ids: ids,
             defs: boxcar::Vec::new(),
             paths: FxHashMap::default(),
+            exports: vec![],
             late_paths: Default::default(),
             impls: Default::default(),
             lang: Lang::new(&known, |_, _| MISSING),
@@ -83,8 +80,9 @@ impl Program {
     }
 }
 
+/// A program's texts and syntax, the entry's first.
 #[derive(Default)]
-struct Loaded {
+pub struct Modules {
     modules: Vec<Module>,
     ids: FxHashMap<String, ModuleId>,
     /// Why each module that was asked for could not be read.
@@ -92,11 +90,27 @@ struct Loaded {
     errors: Vec<Diagnostic>,
 }
 
+impl Modules {
+    /// Those that [`Program::load`] takes. `parse` is given each one's name and text.
+    pub fn read(
+        entry: &str,
+        extra: &[&str],
+        sources: &dyn Sources,
+        arch: &str,
+        parse: &(dyn Fn(&str, &str) -> Syntax + Sync),
+    ) -> Modules {
+        let mut loader = Loader { sources, parse, arch, loaded: Modules::default() };
+        let roots = [entry, PRELUDE].into_iter().chain(ALWAYS).chain(extra.iter().copied());
+        loader.load(roots.collect());
+        loader.loaded
+    }
+}
+
 struct Loader<'a> {
     sources: &'a dyn Sources,
     parse: &'a (dyn Fn(&str, &str) -> Syntax + Sync),
     arch: &'a str,
-    loaded: Loaded,
+    loaded: Modules,
 }
 
 /// `a.b` is the module `a.b`, or the name `b` in the module `a`. Braces make the second likelier.

@@ -19,7 +19,7 @@ mod table;
 pub use facts::{Fact, Facts};
 pub use lang::Lang;
 pub(crate) use lang::{Derive, Known};
-pub use load::Syntax;
+pub use load::{Modules, Syntax};
 pub(crate) use names::{Entity, VariantRef};
 pub use reads::{Read, recording};
 pub(crate) use table::{Def, DefKind, GenericParam, Module, ModuleId, Refinement};
@@ -83,6 +83,7 @@ pub struct Program {
     /// Grows as refinements, constant expressions and tuples' impls are met.
     defs: boxcar::Vec<Def>,
     paths: FxHashMap<String, DefId>,
+    exports: Vec<DefId>,
     late_paths: Mutex<FxHashMap<String, DefId>>,
     pub(crate) impls: OnceLock<ImplIndex>,
     pub(crate) known: Known,
@@ -244,7 +245,7 @@ impl Program {
         let mut hasher = blake3::Hasher::new();
         for part in std::iter::successors(Some(def), |&part| self.parent(part)) {
             match self.syntax(part) {
-                Some(syntax) => hasher.update(&syntax.hash),
+                Some(syntax) => hasher.update(&syntax.hash.to_le_bytes()),
                 None => hasher.update(self.path(part).as_bytes()),
             };
         }
@@ -281,12 +282,7 @@ impl Program {
 
     /// Every loaded definition with `@export` or `interrupt`.
     pub fn exports(&self) -> Vec<DefId> {
-        let is_export = |def: DefId| {
-            let marked = self.syntax(def).is_some_and(|syntax| {
-                syntax.attributes.iter().any(|attribute| attribute.name.text == "export")
-            });
-            marked || self.function_syntax(def).is_some_and(|it| it.interrupt.is_some())
-        };
-        self.written_defs().filter(|&def| is_export(def)).collect()
+        self.note_everything();
+        self.exports.clone()
     }
 }

@@ -141,7 +141,7 @@ impl Parser<'_, '_> {
         value.kind = ExprKind::Error;
     }
 
-    fn hash(&self, first: usize, end: usize, layout: &[u8]) -> [u8; 32] {
+    fn hash(&self, first: usize, end: usize, layout: &[u8]) -> u128 {
         let mut bytes = Vec::with_capacity((end - first) * 6 + layout.len() + 1);
         for token in &self.tokens[first..end] {
             bytes.push(token.kind as u8);
@@ -157,7 +157,7 @@ impl Parser<'_, '_> {
         }
         bytes.push(Kind::FileEnd as u8);
         bytes.extend_from_slice(layout);
-        blake3::hash(&bytes).into()
+        twox_hash::XxHash3_128::oneshot(&bytes)
     }
 
     /// The run of `///` lines right above a token, each with its newline.
