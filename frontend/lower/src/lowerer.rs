@@ -224,6 +224,8 @@ impl<'p> Lowerer<'p> {
     }
 
     pub fn instance(&mut self, def: DefId, args: &[Ty]) -> Rc<Instance> {
+        let shared = self.shared_argument(def, args).map(|ty| [ty]);
+        let args = shared.as_ref().map_or(args, |it| it);
         if let Some(instance) = self.instances.get(&(def, args.to_vec())) {
             return instance.clone();
         }
@@ -233,6 +235,16 @@ impl<'p> Lowerer<'p> {
         let instance = Rc::new(Instance { id, abi });
         self.instances.insert((def, args.to_vec()), instance.clone());
         instance
+    }
+
+    /// To a list's slow paths a plain element is only bytes, so one instance serves all of a size.
+    fn shared_argument(&mut self, def: DefId, args: &[Ty]) -> Option<Ty> {
+        let lang = self.program.lang();
+        let &element =
+            args.first().filter(|_| [lang.list_unshare, lang.list_grow].contains(&def))?;
+        let (repr, types) = (self.repr(element), &self.module.types);
+        (!repr.counted && types.align(repr.ir) <= self.options.pointer_bytes)
+            .then(|| Ty::array(Ty::byte(), types.size(repr.ir) as usize))
     }
 
     fn declare_instance(&mut self, def: DefId, args: &[Ty], abi: &Abi) -> FuncId {
