@@ -162,3 +162,20 @@ fn an_edit_to_any_of_many_files_is_seen() {
         is_reused(&folder, total);
     }
 }
+
+#[test]
+fn an_upgrade_of_a_library_that_llvm_loads_is_seen() {
+    let folder = Folder::with(&[("main.tine", HELLO)]);
+    let install = "mkdir -p lib; rm -f lib/*; \
+        cp $(ldd \"$TINE-llvm\" | awk '/libgcc_s/ { print $3 }') lib;";
+    let run = |before: &str| {
+        folder.shell(&format!(
+            "{before} LD_LIBRARY_PATH=lib \"$TINE\" run main.tine --release --timings"
+        ))
+    };
+    run(install).says(0, "units: ");
+    run("").says(0, REUSED);
+    let ran = run(install);
+    let units = ran.stderr.lines().find(|line| line.starts_with("units: "));
+    assert!(units.is_some_and(|line| line.contains(", 0 from the cache")), "{ran:#?}");
+}

@@ -1,9 +1,11 @@
 //! LLVM, at arm's length: it runs in `tine-llvm`, so that `tine` starts without loading it.
 
+use crate::inputs::{self, Question};
 use crate::process::{self, memory_file};
 use crate::settings::NATIVE_CPU;
 use crate::{BackendName, Error, Result, Session, cache, tools};
 use std::process::Stdio;
+use std::sync::OnceLock;
 use tine_backend::{Artifact, Emit, Request};
 use tine_ir::Verified;
 
@@ -44,7 +46,7 @@ impl Session {
 
 /// What `native` means here, since machines may share a cache.
 fn this_processor() -> String {
-    crate::inputs::untracked();
+    inputs::untracked();
     let all = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let is_lasting = |line: &&str| {
         ["model", "flags", "Features", "CPU ", "isa"].iter().any(|it| line.starts_with(it))
@@ -52,8 +54,21 @@ fn this_processor() -> String {
     all.lines().take_while(|line| !line.is_empty()).filter(is_lasting).collect()
 }
 
+/// Of `tine-llvm` and the libraries that it loads, since a package manager upgrades those alone.
 pub(super) fn llvm_identity() -> Result<cache::Key> {
-    Ok(cache::identity(&tools::tine_llvm()?).unwrap_or_default())
+    static KNOWN: OnceLock<cache::Key> = OnceLock::new();
+    if let Some(known) = KNOWN.get() {
+        return Ok(*known);
+    }
+    let program = tools::tine_llvm()?;
+    // The loader lists them, and starts nothing.
+    let mut command = process::command(&program);
+    let (_, listed) = process::capture(command.env("LD_TRACE_LOADED_OBJECTS", "1"), None)?;
+    let listed = String::from_utf8_lossy(&listed);
+    let paths = listed.lines().filter_map(|line| line.split_once(" => ")?.1.rsplit_once(" (0x"));
+    let files = paths.map(|(path, _)| path.into()).chain([program.into()]);
+    let identities = Vec::from_iter(files.map(|file| inputs::ask(Question::Identity(file))));
+    Ok(*KNOWN.get_or_init(|| cache::key(&identities)))
 }
 
 fn run(
