@@ -6,6 +6,9 @@ use super::interval::Interval;
 use rustc_hash::FxHashMap;
 use tine_ir::{Op, Type};
 
+/// Room for this many is made at once, which serves most functions.
+const USUAL_TERMS: usize = 56;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(pub u32);
 
@@ -80,10 +83,11 @@ impl Number {
 
 impl Default for Terms {
     fn default() -> Terms {
-        let entries = vec![(Definition::Unknown, Interval::point(0))];
+        let mut entries = Vec::with_capacity(USUAL_TERMS);
+        entries.push((Definition::Unknown, Interval::point(0)));
         Terms {
             entries,
-            by_definition: FxHashMap::default(),
+            by_definition: FxHashMap::with_capacity_and_hasher(USUAL_TERMS, Default::default()),
             products: FxHashMap::default(),
             choices: vec![],
             replaced: FxHashMap::default(),
