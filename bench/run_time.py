@@ -1,6 +1,6 @@
 """Checked Tine beside the same algorithm in unchecked C at `clang -O2`.
 
-A workload is a pair of files, NAME.tine and NAME.c, in bench/programs.
+A workload is a pair of files, NAME.tine and NAME.c, in bench/programs. It may have modules beside it.
 """
 
 import statistics

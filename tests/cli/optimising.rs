@@ -140,3 +140,26 @@ fn flags_that_cannot_apply_are_refused() {
         folder.shell(&format!("\"$TINE\" run main.tine {flags}")).says(2, why);
     }
 }
+
+/// On x86-64, only an optimised build rounds in line and fills with one instruction.
+#[test]
+fn rounding_and_long_fills_are_exact() {
+    let large = 2f64.powi(52);
+    let sizes = [0.0, 1e-300, 0.5, 1.0, 2.5, 8388607.5, large - 0.5, large + 1.0, 1e19, 1e300];
+    let numbers = Vec::from_iter(sizes.into_iter().flat_map(|size| [size, -size]));
+    let source = format!(
+        "@no_inline\nfn show(x: F64) ! log\n\
+         = log(\"{{x.floor.to_bits}} {{x.ceil.to_bits}} {{x.trunc.to_bits}} {{x.to_f32.floor.to_bits}}\")\n\n\
+         @no_inline\nfn mark(bytes: &mut [U8], byte: U8) = bytes.fill(byte)\n\n\
+         fn main() ! log\n= do\n  for x in {numbers:?}\n    show(x)\n\
+         \x20 var bytes: List[U8] = List.filled(9000, 0)\n  mark(&mut bytes[3..5002], 7)\n\
+         \x20 log(\"{{bytes[2]}} {{bytes[3]}} {{bytes[5002]}} {{bytes.map(_.to_int).sum}}\")\n"
+    );
+    let rounded = numbers.iter().map(|x| {
+        let [floor, ceil, trunc] = [x.floor(), x.ceil(), x.trunc()].map(f64::to_bits);
+        format!("{floor} {ceil} {trunc} {}\n", (*x as f32).floor().to_bits())
+    });
+    let expected = format!("{}0 7 0 {}\n", rounded.collect::<String>(), 4999 * 7);
+    let folder = Folder::with(&[("main.tine", &source)]);
+    folder.tine(&["run", "main.tine", "--release"]).is(0, &expected, "");
+}
