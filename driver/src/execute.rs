@@ -5,10 +5,11 @@ use crate::process::{self, Ending};
 use crate::{Error, Result, tools};
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::time::Duration;
 use tine_targets::{Runner, Target};
 
@@ -24,16 +25,24 @@ pub fn run(
     process::wait(&mut process::spawn(command.args(args))?, timeout)
 }
 
-/// Saves copying an executable that has a file. `None` if it can't be started so, as when its
-/// folder allows no programs, or another build is still writing it.
-pub fn start_in_place(
+/// As [`run`], with no copy made if the file can be run where it lies. It can't if its folder allows
+/// no programs, or another build is still writing it.
+pub fn run_file(
     target: &Target,
     name: &Path,
-    file: &File,
+    mut file: &File,
     args: &[OsString],
-) -> Option<Child> {
-    let is_direct = target.is_host() && runner(target).is_none();
-    is_direct.then(|| process::spawn(direct_command(name, file).args(args)).ok())?
+    timeout: Option<Duration>,
+) -> Result<Ending> {
+    if target.is_host()
+        && runner(target).is_none()
+        && let Ok(mut child) = process::spawn(direct_command(name, file).args(args))
+    {
+        return process::wait(&mut child, timeout);
+    }
+    let mut executable = vec![];
+    file.read_to_end(&mut executable).map_err(|error| Error::io("read the cache", &error))?;
+    run(target, name, &executable, args, timeout)
 }
 
 fn runner(target: &Target) -> Option<&Runner> {

@@ -1,12 +1,11 @@
 //! The output of the last build, for a program of which no input has changed.
 
-use crate::cache::{self, Bytes, Cache, Key};
+use crate::cache::{self, Cache, Key, Label};
 use crate::inputs::{self, Fact, Record};
 use crate::timings::Timings;
 use crate::{BackendName, Result, Session, Settings, Tier, report};
 use serde::{Deserialize, Serialize};
 use std::fmt::Debug;
-use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tine_targets::Target;
@@ -28,10 +27,9 @@ struct Manifest {
     target: Target,
 }
 
-pub struct Unchanged {
+pub struct Unchanged<T> {
     manifest: Manifest,
-    output: Bytes,
-    file: File,
+    output: T,
     timings: Timings,
 }
 
@@ -54,19 +52,21 @@ impl Reuse {
         Ok(Reuse { names, timings: settings.timings })
     }
 
-    pub fn find(&self) -> Option<Unchanged> {
+    /// `fetch` takes the output from the cache, in the form that is wanted.
+    pub fn find<T>(&self, fetch: fn(&Cache, Label) -> Option<T>) -> Option<Unchanged<T>> {
         let (manifest_name, output_name) = self.names.as_ref()?;
         let (cache, timings) = (Cache::open(), Timings::new(self.timings));
-        let (manifest, (file, output)) = timings.phase("compare inputs", || {
+        let (manifest, output) = timings.phase("compare inputs", || {
             let encoded = cache.read_pack(manifest_name)?;
             let manifest: Manifest = postcard::from_bytes(&encoded).ok()?;
             if manifest.surroundings != surroundings() {
                 return None;
             }
-            let read = || cache.read_output(output_name, cache::digest(&encoded));
+            let read =
+                || fetch(&cache, Label { name: output_name, purpose: cache::digest(&encoded) });
             if_all_hold(&manifest.record.facts, read).map(|output| (manifest, output))
         })?;
-        Some(Unchanged { manifest, output, file, timings })
+        Some(Unchanged { manifest, output, timings })
     }
 
     /// For a build that has succeeded.
@@ -78,29 +78,27 @@ impl Reuse {
         };
         let target = session.target.clone();
         let manifest = cache::encode(&Manifest { surroundings: surroundings(), record, target });
-        session.cache.write_output(&output_name, cache::digest(&manifest), output);
+        let label = Label { name: &output_name, purpose: cache::digest(&manifest) };
+        session.cache.write_output(label, output);
         session.cache.write_pack(&manifest_name, &manifest);
     }
 }
 
-impl Unchanged {
+impl Unchanged<Vec<u8>> {
+    /// Whether writing the output there can lose nothing. Only a session knows every file that
+    /// must not be replaced, such as a listed C file that this program doesn't use.
+    pub fn replaces_nothing_at(&self, path: &Path) -> bool {
+        !path.is_file() || std::fs::read(path).is_ok_and(|found| found == self.output)
+    }
+}
+
+impl<T> Unchanged<T> {
     pub fn target(&self) -> &Target {
         &self.manifest.target
     }
 
-    /// Whether writing the output there can lose nothing. Only a session knows every file that
-    /// must not be replaced, such as a listed C file that this program doesn't use.
-    pub fn replaces_nothing_at(&self, path: &Path) -> bool {
-        !path.is_file() || std::fs::read(path).is_ok_and(|found| found == *self.output)
-    }
-
-    /// The output, and a few bytes after it.
-    pub fn file(&self) -> &File {
-        &self.file
-    }
-
     /// Shows the warnings that the build showed, and gives its output.
-    pub fn replay(&self) -> &[u8] {
+    pub fn replay(&self) -> &T {
         let Record { facts, said } = &self.manifest.record;
         inputs::untracked();
         facts.iter().for_each(Fact::note);

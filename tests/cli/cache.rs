@@ -236,3 +236,22 @@ fn no_cache_and_clean() {
     assert!(packs(&folder).is_empty());
     assert_eq!(folder.read(".cache/mine"), b"kept");
 }
+
+/// A module that is a pipe holds the build still, after the entry's ledger has been read.
+#[test]
+fn damage_during_a_build_changes_nothing() {
+    let main = "use other\n\nfn main() ! log = log(\"value {other.n()}\")\n";
+    let overwrite = "at=$(grep -abo 'value ' $pack | head -1 | cut -d: -f1); \
+        printf w | dd of=$pack bs=1 seek=${at:-0} conv=notrunc status=none";
+    for damage in [overwrite, ": > $pack"] {
+        let folder =
+            Folder::with(&[("main.tine", main), ("other.tine", "pub fn n() -> Int = 1\n")]);
+        folder.tine(&["run", "main.tine"]).prints("value 1\n");
+        let script = format!(
+            "rm other.tine; mkfifo other.tine; \"$TINE\" build main.tine -o out & \
+             exec 3> other.tine; for pack in .cache/packs/*.tine-pack; do {damage}; done; \
+             echo 'pub fn n() -> Int = 2' >&3; exec 3>&-; wait; ./out"
+        );
+        folder.shell(&script).prints("value 2\n");
+    }
+}

@@ -237,6 +237,9 @@ fn each_of_a_long_function_s_checks_names_its_own_line() {
     }
     source += "  total\n\nfn main() ! log, env = log(\"{sum(env.args()[0].len, [0])}\")\n";
     let folder = Folder::with(&[("main.tine", &source)]);
+    folder.tine(&["build", "main.tine", "--target", "x86_64-linux", "-o", "out"]).prints("");
+    let calls = "objdump --disassemble=main.sum out | grep --count call";
+    folder.shell(calls).prints(&format!("{}\n", kinds.len()));
     for target in ["x86_64-linux", "aarch64-linux", "riscv64-linux"] {
         for number in [0, 1, 2, 46, 87, 88, 89] {
             let ran =

@@ -173,9 +173,11 @@ fn an_upgrade_of_a_library_that_llvm_loads_is_seen() {
             "{before} LD_LIBRARY_PATH=lib \"$TINE\" run main.tine --release --timings"
         ))
     };
-    run(install).says(0, "units: ");
-    run("").says(0, REUSED);
-    let ran = run(install);
-    let units = ran.stderr.lines().find(|line| line.starts_with("units: "));
-    assert!(units.is_some_and(|line| line.contains(", 0 from the cache")), "{ran:#?}");
+    run("").says(0, "units: ");
+    for _ in ["it hides the system's", "it replaces itself"] {
+        run("").says(0, REUSED);
+        let ran = run(install);
+        let units = ran.stderr.lines().find(|line| line.starts_with("units: "));
+        assert!(units.is_some_and(|line| line.contains(", 0 from the cache")), "{ran:#?}");
+    }
 }

@@ -5,9 +5,8 @@
 
 use super::Key;
 use crate::{Error, Result};
-use memmap2::{Mmap, MmapOptions};
 use std::fs::{self, DirEntry, File, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -18,7 +17,7 @@ const EXTENSION: &str = ".tine-pack";
 /// Has a byte for each block that the cache may be using: those that the last eviction left, and
 /// all that have been written since. So a build learns the cache's size without listing it.
 const TALLY: &str = ".tine-tally";
-const CHECKSUM_BYTES: usize = size_of::<u128>();
+const CHUNK_BYTES: usize = 64 << 10;
 const BLOCK_BYTES: u64 = 4096;
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// A file's time of modification is that of its last use, to within this.
@@ -29,18 +28,6 @@ pub struct Folder {
     compiler: Key,
     /// Opened by the first write. `None` inside if the folder can't be used.
     tally: OnceLock<Option<File>>,
-}
-
-/// A file's contents, less its checksum.
-#[derive(Default)]
-pub struct Bytes(Option<Mmap>);
-
-impl std::ops::Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        self.0.as_ref().map_or(&[], |file| &file[..file.len() - CHECKSUM_BYTES])
-    }
 }
 
 /// Which file, and what it must have been written for.
@@ -127,20 +114,38 @@ impl Folder {
         (path, XxHash3_128::oneshot(hash.as_bytes()) ^ label.purpose)
     }
 
-    pub fn read(&self, label: Label) -> Option<(File, Bytes)> {
+    /// Its length without its checksum, and the hash that its contents should have. A file is never
+    /// mapped, since something else could change it after it has been checked.
+    fn open_file(&self, label: Label) -> Option<(File, u64, u128)> {
         let (path, mask) = self.locate(label);
         let (file, found) = open_private(&path, File::options().read(true))?;
-        // SAFETY: only this user may write the file, and a build at most adds to its end.
-        let bytes = unsafe { MmapOptions::new().len(found.len() as usize).populate().map(&file) };
-        let bytes = bytes.ok()?;
-        let (contents, checksum) = bytes.split_last_chunk()?;
-        if XxHash3_128::oneshot(contents) ^ mask != u128::from_le_bytes(*checksum) {
-            return None;
-        }
+        let mut checksum = [0; size_of::<u128>()];
+        let length = found.len().checked_sub(checksum.len() as u64)?;
+        file.read_exact_at(&mut checksum, length).ok()?;
         if !found.modified().ok()?.elapsed().is_ok_and(|age| age < USE_RESOLUTION) {
             _ = file.set_modified(SystemTime::now());
         }
-        Some((file, Bytes(Some(bytes))))
+        Some((file, length, u128::from_le_bytes(checksum) ^ mask))
+    }
+
+    pub fn read(&self, label: Label) -> Option<Vec<u8>> {
+        let (file, length, hash) = self.open_file(label)?;
+        let mut bytes = vec![];
+        bytes.try_reserve_exact(length as usize).ok()?;
+        file.take(length).read_to_end(&mut bytes).ok()?;
+        (XxHash3_128::oneshot(&bytes) == hash).then_some(bytes)
+    }
+
+    /// The file, if it is sound. This is quicker than reading a large one into fresh memory.
+    pub fn check(&self, label: Label) -> Option<File> {
+        let (file, length, hash) = self.open_file(label)?;
+        let (mut hasher, mut buffer) = (XxHash3_128::new(), vec![0; CHUNK_BYTES]);
+        for start in (0..length).step_by(CHUNK_BYTES) {
+            let chunk = &mut buffer[..CHUNK_BYTES.min((length - start) as usize)];
+            file.read_exact_at(chunk, start).ok()?;
+            hasher.write(chunk);
+        }
+        (hasher.finish_128() == hash).then_some(file)
     }
 
     /// A cache that can't be written costs only time.

@@ -7,9 +7,9 @@ mod folder;
 mod pack;
 
 pub use encode::{encode, encode_tightly};
-pub use folder::{Bytes, clean, limit, root};
+pub use folder::{Label, clean, limit, root};
 
-use folder::{Folder, Label};
+use folder::Folder;
 use pack::Pack;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -63,8 +63,8 @@ impl Cache {
     }
 
     /// What this build of the compiler last wrote under this name.
-    pub fn read_pack(&self, name: &Key) -> Option<Bytes> {
-        Some(self.folder.as_ref()?.read(Label { name, purpose: 0 })?.1)
+    pub fn read_pack(&self, name: &Key) -> Option<Vec<u8>> {
+        self.folder.as_ref()?.read(Label { name, purpose: 0 })
     }
 
     /// Replaces a whole file at once, if it can.
@@ -74,14 +74,18 @@ impl Cache {
         }
     }
 
-    /// A build's output, if it was written for this `purpose`. An executable runs from its file.
-    pub fn read_output(&self, name: &Key, purpose: u128) -> Option<(File, Bytes)> {
-        self.folder.as_ref()?.read(Label { name, purpose })
+    pub fn read_output(&self, label: Label) -> Option<Vec<u8>> {
+        self.folder.as_ref()?.read(label)
     }
 
-    pub fn write_output(&self, name: &Key, purpose: u128, bytes: &[u8]) {
+    /// A file that has the output and a few more bytes. An executable can be run from it.
+    pub fn open_output(&self, label: Label) -> Option<File> {
+        self.folder.as_ref()?.check(label)
+    }
+
+    pub fn write_output(&self, label: Label, bytes: &[u8]) {
         if let Some(folder) = &self.folder {
-            folder.write(Label { name, purpose }, bytes, 0o700);
+            folder.write(label, bytes, 0o700);
         }
     }
 

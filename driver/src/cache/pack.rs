@@ -1,6 +1,6 @@
 //! Many entries in one file: those of one module, for one target and set of flags.
 
-use super::{Bytes, Key, locked};
+use super::{Key, locked};
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ const SPARE_BYTES: usize = 256 << 10;
 /// Its file is a run of entries, the most recently used first: a key, a length and the bytes.
 #[derive(Default)]
 pub struct Pack {
-    file: Bytes,
+    file: Vec<u8>,
     stored: FxHashMap<Key, Stored>,
     added: Mutex<BTreeMap<Key, Vec<u8>>>,
 }
@@ -26,7 +26,7 @@ struct Stored {
 }
 
 impl Pack {
-    pub fn parse(file: Bytes) -> Option<Pack> {
+    pub fn parse(file: Vec<u8>) -> Option<Pack> {
         let (mut stored, mut rest) = (FxHashMap::default(), &*file);
         while let Some((key, after_key)) = rest.split_first_chunk() {
             let (length, after_length) = after_key.split_first_chunk()?;

@@ -65,9 +65,16 @@ pub(super) fn llvm_identity() -> Result<cache::Key> {
     let mut command = process::command(&program);
     let (_, listed) = process::capture(command.env("LD_TRACE_LOADED_OBJECTS", "1"), None)?;
     let listed = String::from_utf8_lossy(&listed);
-    let paths = listed.lines().filter_map(|line| line.split_once(" => ")?.1.rsplit_once(" (0x"));
-    let files = paths.map(|(path, _)| path.into()).chain([program.into()]);
-    let identities = Vec::from_iter(files.map(|file| inputs::ask(Question::Identity(file))));
+    let searched = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let mut files = vec![program.into()];
+    for (name, rest) in listed.lines().filter_map(|line| line.trim_start().split_once(" => ")) {
+        files.extend(rest.rsplit_once(" (0x").map(|(path, _)| path.into()));
+        // One that appears there would take its place.
+        let folders = std::env::split_paths(&searched).filter(|_| !searched.is_empty());
+        folders.for_each(|folder| _ = inputs::exists(&folder.join(name)));
+    }
+    let identities =
+        Vec::from_iter(files.into_iter().map(|file| inputs::ask(Question::Identity(file))));
     Ok(*KNOWN.get_or_init(|| cache::key(&identities)))
 }
 

@@ -1,5 +1,6 @@
 //! `tine build`.
 
+use crate::cache::Cache;
 use crate::reuse::Reuse;
 use crate::{BackendName, Error, Result, Session, Settings, boards, link, output, progress};
 use std::path::{Path, PathBuf};
@@ -56,7 +57,7 @@ pub fn build(
         None => output::print(bytes),
     };
     let reuse = Reuse::begin(file, &settings, form)?;
-    let unchanged = reuse.find();
+    let unchanged = reuse.find(Cache::read_output);
     if let Some(unchanged) = &unchanged
         && let path = path_for(unchanged.target())
         && path.as_ref().is_none_or(|path| unchanged.replaces_nothing_at(path))

@@ -1,8 +1,9 @@
 //! `tine run`.
 
+use crate::cache::Cache;
 use crate::launch::Runnable;
 use crate::reuse::Reuse;
-use crate::{Error, Result, Session, Settings, execute, process, progress};
+use crate::{Error, Result, Session, Settings, execute, progress};
 use std::ffi::OsString;
 use std::path::Path;
 use tine_lower::Roots;
@@ -11,14 +12,9 @@ use tine_lower::Roots;
 pub fn run(file: &Path, settings: &Settings, args: &[OsString]) -> Result<i32> {
     let settings = &settings.for_file(file)?;
     let reuse = Reuse::begin(file, settings, "run")?;
-    if let Some(unchanged) = reuse.find() {
+    if let Some(unchanged) = reuse.find(Cache::open_output) {
         let (target, executable) = (unchanged.target(), unchanged.replay());
-        let mut child = execute::start_in_place(target, file, unchanged.file(), args);
-        return Ok(match &mut child {
-            Some(child) => process::wait(child, settings.timeout)?,
-            None => execute::run(target, file, executable, args, settings.timeout)?,
-        }
-        .status());
+        return Ok(execute::run_file(target, file, executable, args, settings.timeout)?.status());
     }
     super::with_threads(|| build_and_run(file, settings, args, reuse))
 }

@@ -1,9 +1,8 @@
 //! What earlier builds learned about one source module, and the facts that each result stands on.
 
-use crate::cache::{self, Bytes, Cache, Key};
+use crate::cache::{self, Cache, Key};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 use std::sync::Arc;
 use tine_cranelift::Piece;
 
@@ -19,28 +18,19 @@ pub struct Digest(#[serde(with = "postcard::fixint::le")] pub u128);
 #[derive(Default)]
 pub struct Ledger {
     pub key: Key,
-    file: Bytes,
     pub has_changed: bool,
     /// The module's text as it is now.
     pub text: Digest,
-    outline: Outline,
-    /// The part of `file` that [`Ledger::decode`] has yet to read.
-    undecoded: Range<usize>,
+    /// Of that text, and encoded. Empty if there is none.
+    pub outline: Vec<u8>,
+    /// Its file, and where the part starts that [`Ledger::decode`] has yet to read.
+    undecoded: (Vec<u8>, usize),
     /// For each definition in which the checker found nothing to say: its body, then all it read.
     pub checks: Vec<Vec<Digest>>,
     /// The literals and trap stubs that the records' code refers to. Their names decide their bytes.
     pub helpers: Vec<Arc<Piece>>,
     /// By symbol. A build takes out those that it uses.
     pub records: FxHashMap<String, Box<Record>>,
-}
-
-/// Encoded, and of the text as it is now.
-#[derive(Default)]
-enum Outline {
-    #[default]
-    Missing,
-    InFile(Range<usize>),
-    New(Vec<u8>),
 }
 
 /// One function or global, as far as it has been taken.
@@ -142,33 +132,21 @@ impl Ledger {
         let mut ledger = Ledger { key, text, ..Ledger::default() };
         if let Ok(((old_text, outline), rest)) = postcard::take_from_bytes::<(Digest, &[u8])>(&file)
         {
-            let end = file.len() - rest.len();
-            ledger.undecoded = end..file.len();
             if old_text == text {
-                ledger.outline = Outline::InFile(end - outline.len()..end);
+                ledger.outline = outline.into();
             }
+            let start = file.len() - rest.len();
+            ledger.undecoded = (file, start);
         }
-        Ledger { file, ..ledger }
+        ledger
     }
 
     /// Fills in the checks, the helpers and the records.
     pub fn decode(&mut self) {
-        if let Ok(found) = postcard::from_bytes(&self.file[std::mem::take(&mut self.undecoded)]) {
+        let (file, start) = std::mem::take(&mut self.undecoded);
+        if let Ok(found) = postcard::from_bytes(&file[start..]) {
             (self.checks, self.helpers, self.records) = found;
         }
-    }
-
-    /// Empty if there is none.
-    pub fn outline(&self) -> &[u8] {
-        match &self.outline {
-            Outline::Missing => &[],
-            Outline::InFile(range) => &self.file[range.clone()],
-            Outline::New(bytes) => bytes,
-        }
-    }
-
-    pub fn set_outline(&mut self, encoded: Vec<u8>) {
-        (self.outline, self.has_changed) = (Outline::New(encoded), true);
     }
 
     /// The records that this build has no use for, and that are still worth keeping.
@@ -180,7 +158,7 @@ impl Ledger {
     pub fn write(&self, cache: &Cache, records: &[(&String, &Record)], helpers: &[&Piece]) {
         #[derive(Serialize)]
         struct Whole<'a>(#[serde(with = "tine_cranelift::as_bytes")] &'a [u8]);
-        let fields = (self.text, Whole(self.outline()), &self.checks, helpers, records);
+        let fields = (self.text, Whole(&self.outline), &self.checks, helpers, records);
         cache.write_pack(&self.key, &cache::encode(&fields));
     }
 }

@@ -58,12 +58,13 @@ impl Shelf {
         text: &str,
     ) -> Syntax {
         let mut ledger = self.read(cache, sources, module, text);
-        let outline = postcard::from_bytes(ledger.outline()).ok();
+        let outline = postcard::from_bytes(&ledger.outline).ok();
         timings.count("modules", module, outline.is_none());
         let syntax = outline.map(Syntax::Outline).unwrap_or_else(|| {
             let mut parsed = tine_syntax::parse(module, text);
             if cache.is_enabled() && parsed.errors.is_empty() {
-                ledger.set_outline(parsed.module.with_outline(cache::encode));
+                ledger.outline = parsed.module.with_outline(cache::encode);
+                ledger.has_changed = true;
             }
             Syntax::Whole(parsed)
         });
