@@ -43,7 +43,10 @@ impl Command {
 
 /// Exits if the command line is wrong, or asks for help.
 pub fn parse() -> CommandLine {
-    CommandLine::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|it| it.exit())
+    // Gathering the examples takes time, and only help shows them.
+    CommandLine::try_parse().unwrap_or_else(|_| {
+        CommandLine::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|it| it.exit())
+    })
 }
 
 /// Gives the status to exit with.
