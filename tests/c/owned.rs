@@ -75,3 +75,12 @@ fn whole_programs_leak_nothing_wherever_memory_runs_out() {
         assert_eq!(said, fs::read_to_string(original.with_extension("out")).unwrap());
     }
 }
+
+#[test]
+fn the_last_of_two_threads_frees_an_aligned_list_as_it_was_allocated() {
+    let folder = TempDir::new().unwrap();
+    let (folder, library) = (folder.path(), folder.path().join("libfoo.a"));
+    export("aligned.tine", &library, &[]);
+    let program = compile("gcc", "aligned.c", folder, &[library.to_str().unwrap(), "-O1"]);
+    assert_eq!(run(&mut Command::new(program), "libc6"), "done\n");
+}

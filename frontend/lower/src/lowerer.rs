@@ -242,9 +242,8 @@ impl<'p> Lowerer<'p> {
         let lang = self.program.lang();
         let &element =
             args.first().filter(|_| [lang.list_unshare, lang.list_grow].contains(&def))?;
-        let (repr, types) = (self.repr(element), &self.module.types);
-        (!repr.counted && types.align(repr.ir) <= self.options.pointer_bytes)
-            .then(|| Ty::array(Ty::byte(), types.size(repr.ir) as usize))
+        let ir = self.is_listed_as_bytes(element).then(|| self.repr(element).ir)?;
+        Some(Ty::array(Ty::byte(), self.module.types.size(ir) as usize))
     }
 
     fn declare_instance(&mut self, def: DefId, args: &[Ty], abi: &Abi) -> FuncId {

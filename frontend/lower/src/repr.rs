@@ -377,6 +377,10 @@ impl Lowerer<'_> {
         let align = self.module.types.align(ir).max(word);
         ((words * word).next_multiple_of(align), align)
     }
+
+    pub fn is_listed_as_bytes(&mut self, element: Ty) -> bool {
+        !self.repr(element).counted && self.list_header(element) == self.list_header(Ty::byte())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

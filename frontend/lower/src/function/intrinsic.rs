@@ -209,6 +209,7 @@ impl<'p> Writer<'_, 'p> {
             "max_value" => (irs[0], irs[0].range()?.1),
             "same_type" => (Type::BOOL, (types[0] == types[1]).into()),
             "is_plain" => (Type::BOOL, (!self.lowerer.repr(types[0]).counted).into()),
+            "is_listed_as_bytes" => (Type::BOOL, self.lowerer.is_listed_as_bytes(types[0]).into()),
             "list_header" => (self.word, self.lowerer.list_header(types[0]).0.into()),
             "list_align" => (self.word, self.lowerer.list_header(types[0]).1.into()),
             "w1c_mask" => {
