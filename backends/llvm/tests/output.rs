@@ -242,3 +242,16 @@ fn a_dollar_keeps_its_meaning_in_intel_syntax() {
     let att = try_compile(HOST, &function("mov $1, %eax"), |_| {});
     assert!(matches!(att, Err(Error::Rejected { message, .. }) if message.contains("Intel")));
 }
+
+#[test]
+fn a_label_that_ends_in_an_operand_is_defined_once() {
+    let module = r#"fn @f() export {
+                      v0: u64 = const 0
+                      v1: u64 = const 3
+                      for b0 v2: u64 in v0..v1 {
+                        asm("mark_", 0, ": nop") operands(const 4) clobbers()
+                      }
+                      return
+                    }"#;
+    assert_eq!(assembly(HOST, module).matches("mark_4:").count(), 1);
+}

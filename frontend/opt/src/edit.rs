@@ -164,6 +164,11 @@ pub(crate) fn unlikely(module: &mut Module) -> FuncId {
     })
 }
 
+/// Assembly may define labels, so code that has any must not be copied.
+pub(crate) fn can_be_copied(block: &Block) -> bool {
+    !contains(block, |kind| matches!(kind, InstKind::Asm(_)))
+}
+
 pub(crate) fn is_loop(kind: &InstKind) -> bool {
     matches!(kind, InstKind::Loop { .. } | InstKind::For { .. })
 }

@@ -4,9 +4,10 @@
 use crate::edit::has_effect;
 use crate::range::{Effort, Findings, Number, Verdict, analyse};
 use crate::remarks::{self, Event};
+use crate::speculate::fitting;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
-use tine_ir::{BinaryOp, Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
+use tine_ir::{Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
 
 pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort: Effort) {
     let findings = analyse(module, function, body, effort);
@@ -23,14 +24,6 @@ pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort
     folder.nested(&mut body.block);
     if !has_ended(&body.block) {
         body.block.push(Inst { kind: InstKind::Unreachable, site: function.site });
-    }
-}
-
-fn fitting(op: BinaryOp) -> BinaryOp {
-    match op {
-        BinaryOp::WrapAdd => BinaryOp::Add,
-        BinaryOp::WrapSub => BinaryOp::Sub,
-        _ => BinaryOp::Mul,
     }
 }
 

@@ -5,7 +5,7 @@
 //! of that ahead of the loop lets range analysis remove checks from the copy, and narrow it.
 
 use crate::dead_code::remove_dead_code;
-use crate::edit::{contains, fresh_copy, is_loop, size, unlikely, written_place};
+use crate::edit::{can_be_copied, contains, fresh_copy, is_loop, size, unlikely, written_place};
 use crate::fold::fold;
 use crate::narrow::is_left_wide;
 use crate::range::{self, Effort, Findings, Verdict};
@@ -74,8 +74,7 @@ fn choose(
         if let InstKind::Loop { label, body: inner, .. } | InstKind::For { label, body: inner, .. } =
             &inst.kind
             && size(inner) <= MAX_LOOP_SIZE
-            // Assembly may define labels.
-            && !contains(inner, |kind| matches!(kind, InstKind::Asm(_)))
+            && can_be_copied(inner)
         {
             let mut given = given_positions(body, findings, inst, inner);
             given.retain(|it| !matches!(it, Source::Variable(local) if !set.contains(local)));

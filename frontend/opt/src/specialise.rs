@@ -4,7 +4,7 @@
 //! look too large for that. And here the constants are known before checks are judged.
 
 use crate::call_graph::direct_callee;
-use crate::edit::{contains, size, walk_loops};
+use crate::edit::{can_be_copied, size, walk_loops};
 use crate::remarks::{self, Event};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -42,11 +42,10 @@ fn address_of(inst: &Inst) -> usize {
 /// Which parameters a function's loops use, if it may be copied and they use any.
 fn used_in_loops(function: &Function) -> Option<Vec<bool>> {
     let (body, attributes) = (function.body.as_ref()?, &function.attributes);
-    // Assembly may define labels.
     let is_plain = *attributes == Default::default()
         && !function.signature.c_convention
         && size(&body.block) <= MAX_SIZE
-        && !contains(&body.block, |kind| matches!(kind, InstKind::Asm(_)));
+        && can_be_copied(&body.block);
     let mut used = FxHashSet::default();
     walk_loops(is_plain.then_some(&body.block)?, false, &mut |inst, in_loop| {
         inst.kind.each_operand(|&value| used.extend(in_loop.then_some(value)));

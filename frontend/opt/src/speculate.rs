@@ -272,6 +272,16 @@ pub(crate) fn wrapping(op: BinaryOp) -> BinaryOp {
     }
 }
 
+/// The inverse of [`wrapping`].
+pub(crate) fn fitting(op: BinaryOp) -> BinaryOp {
+    match op {
+        BinaryOp::WrapAdd => BinaryOp::Add,
+        BinaryOp::WrapSub => BinaryOp::Sub,
+        BinaryOp::WrapMul => BinaryOp::Mul,
+        other => other,
+    }
+}
+
 /// Truths which together mean that every check passes. One does for all of `3 * x + 1`.
 fn quick_tests(builder: &mut Builder, checks: &[Tried]) -> Vec<Value> {
     let mut tests = vec![];

@@ -13,13 +13,17 @@ const MAX_PARTS: usize = 24;
 /// What a type splits into: the path to each part, and its type.
 type Parts = Vec<(Vec<Step>, Type)>;
 
+/// A union in which several members hold something.
+pub(crate) fn is_overlay(types: &Types, ty: Type) -> bool {
+    let TypeKind::Union(members) = &types[ty] else { return false };
+    members.iter().filter(|&&member| types.size(member) > 0).count() > 1
+}
+
 /// A union splits only if one member alone holds anything, as an `Opt`'s does.
 fn splits(types: &Types, ty: Type) -> bool {
     match &types[ty] {
         TypeKind::Record { packed, align, .. } => !packed && *align == 1,
-        TypeKind::Union(members) => {
-            members.iter().filter(|&&member| types.size(member) > 0).count() <= 1
-        }
+        TypeKind::Union(_) => !is_overlay(types, ty),
         _ => false,
     }
 }

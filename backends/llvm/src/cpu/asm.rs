@@ -3,10 +3,10 @@
 use super::registers::{self, Register};
 use crate::translate::Translator;
 use crate::{Failure, Result};
+use inkwell::InlineAsmDialect;
 use inkwell::attributes::AttributeLoc;
 use inkwell::types::{BasicType, BasicTypeEnum};
 use inkwell::values::{BasicValueEnum, CallSiteValue};
-use inkwell::{InlineAsmDialect, IntPredicate};
 use tine_backend::Error;
 use tine_ir::{Asm, AsmOperand, AsmPiece, InstKind, Module, Site, Type, Value};
 use tine_targets::{Arch, Os};
@@ -16,19 +16,16 @@ const MARK: &str = "// tine asm ";
 /// The local label that stands for Intel's `$`.
 const HERE: u32 = 98_765;
 
-/// From this many bytes on, `rep stosb` is faster than a loop.
-const LONG_FILL: u64 = 4096;
-
 /// An `asm` as LLVM takes it: outputs come first, and operands are numbered in that order.
 #[derive(Default)]
-struct Call<'ctx> {
-    constraints: Vec<String>,
-    results: Vec<BasicTypeEnum<'ctx>>,
-    args: Vec<BasicValueEnum<'ctx>>,
+pub struct Call<'ctx> {
+    pub constraints: Vec<String>,
+    pub results: Vec<BasicTypeEnum<'ctx>>,
+    pub args: Vec<BasicValueEnum<'ctx>>,
 }
 
 impl<'ctx> Call<'ctx> {
-    fn input(&mut self, constraint: String, value: BasicValueEnum<'ctx>) -> usize {
+    pub fn input(&mut self, constraint: String, value: BasicValueEnum<'ctx>) -> usize {
         self.args.push(value);
         self.constraints.push(constraint);
         self.constraints.len() - 1
@@ -38,7 +35,7 @@ impl<'ctx> Call<'ctx> {
         self.constraints.push(format!("~{{{name}}}"));
     }
 
-    fn build(
+    pub fn build(
         mut self,
         code: &Translator<'_, 'ctx>,
         text: String,
@@ -186,12 +183,17 @@ pub fn translate(code: &mut Translator, asm: &Asm, number: usize, mark: bool) ->
 /// A label that is a number may be defined twice, but no other.
 fn may_name_a_label(asm: &Asm) -> bool {
     let is_in_name = |it: char| it.is_alphanumeric() || "_.$\"".contains(it);
-    asm.template.iter().any(|piece| {
-        let AsmPiece::Text(text) = piece else { return false };
-        text.match_indices(':').any(|(at, _)| {
-            let name = text[..at].trim_end().chars().rev().take_while(|&it| is_in_name(it));
-            name.into_iter().any(|it| !it.is_ascii_digit())
-        })
+    let spelled = asm.template.iter().map(|piece| match piece {
+        AsmPiece::Text(text) => text.clone(),
+        AsmPiece::Operand { index, .. } => match asm.operands[*index as usize] {
+            AsmOperand::Const(number) => number.to_string(),
+            _ => "x".into(),
+        },
+    });
+    let text: String = spelled.collect();
+    text.match_indices(':').any(|(at, _)| {
+        let mut name = text[..at].trim_end().chars().rev().take_while(|&it| is_in_name(it));
+        name.any(|it| !it.is_ascii_digit())
     })
 }
 
@@ -286,27 +288,6 @@ fn push_intel(text: &mut String, piece: &str, within: &mut Within) -> Option<()>
         };
     }
     Some(())
-}
-
-/// Starts x86-64's `memset`. The routine is Tine that Cranelift must compile too, so it has no `asm`.
-pub fn fill_if_long(code: &Translator) -> Result<()> {
-    let (builder, context) = (&code.builder, code.unit.context);
-    let [to, byte, size] = [0, 1, 2].map(|index| code.value(code.body.params[index]));
-    let [long, short] = [(); 2].map(|()| context.append_basic_block(code.declared, ""));
-    let least = code.unit.word().const_int(LONG_FILL, false);
-    let is_long = builder.build_int_compare(IntPredicate::UGE, size.into_int_value(), least, "")?;
-    builder.build_conditional_branch(is_long, long, short)?;
-    builder.position_at_end(long);
-    let (constraints, results) = (["={rdi}", "={rcx}"], vec![to.get_type(), size.get_type()]);
-    let mut call =
-        Call { constraints: constraints.map(String::from).into(), results, args: vec![] };
-    for (constraint, value) in [("0", to), ("1", size), ("{eax}", byte)] {
-        call.input(constraint.into(), value);
-    }
-    call.build(code, "rep stosb".into(), false)?;
-    builder.build_return(Some(&to))?;
-    builder.position_at_end(short);
-    Ok(())
 }
 
 pub fn system_call<'ctx>(

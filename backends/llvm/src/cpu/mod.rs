@@ -2,6 +2,7 @@
 
 mod asm;
 mod facts;
+mod fill;
 mod registers;
 mod sections;
 mod stack;
@@ -169,7 +170,7 @@ impl Device for Cpu {
         let is_memset = request.defines_builtins && code.function.name == "memset";
         let for_speed = matches!(request.level, Level::Speed | Level::Aggressive);
         if is_memset && for_speed && request.target.arch == Arch::X86_64 {
-            asm::fill_if_long(code)?;
+            fill::fill_if_long(code)?;
         }
         Ok(())
     }

@@ -80,12 +80,12 @@ impl<'ctx> Translator<'_, 'ctx> {
     }
 
     /// Tells LLVM that a `Bool` is 0 or 1. Copying a sum may load one that its variant doesn't have,
-    /// which could be anything.
+    /// which could be anything. So could one in a board's section that start-up leaves as it is.
     pub(super) fn load_place(&self, place: &Place) -> Result<BasicValueEnum<'ctx>> {
         let (at, context) = (self.locate(place)?, self.unit.context);
         let is_element = matches!(place.path.last(), Some(Step::Index(_)));
         self.load(at, |load| {
-            if at.ty == Type::BOOL && is_element {
+            if at.ty == Type::BOOL && is_element && !self.unit.request.target.is_board() {
                 let ends = [0, 2].map(|end| context.i8_type().const_int(end, false).into());
                 load.set_metadata(context.metadata_node(&ends), context.get_kind_id("range"))?;
             }

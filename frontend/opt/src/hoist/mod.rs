@@ -16,7 +16,7 @@ mod trial;
 mod variables;
 mod wording;
 
-use crate::edit::{contains, size};
+use crate::edit::{can_be_copied, size};
 use crate::range::{self, Aliases, Effort, Findings, Interval};
 use crate::remarks::{self, Event};
 use bounds::Solver;
@@ -145,8 +145,7 @@ impl Planner<'_> {
     /// A nest is copied whole only if that leaves the loops inside it nothing to test.
     fn consider(&mut self, inst: &Inst, body: &Block) {
         let whole_size = size(body);
-        // Assembly may define labels.
-        if whole_size > MAX_LOOP_SIZE || contains(body, |kind| matches!(kind, InstKind::Asm(_))) {
+        if whole_size > MAX_LOOP_SIZE || !can_be_copied(body) {
             return;
         }
         let mut innermost = vec![];

@@ -1,6 +1,6 @@
-//! Loops. What a loop changes is unknown at its head, so one trial pass over the body holds for
+//! Loops. What a loop changes is unknown at its head, so a trial pass over the body holds for
 //! every real one. What that pass leaves in each variable, and how far it moves it, then bounds the
-//! variable at the head.
+//! variable at the head. A second trial passes those bounds to the variables that are made from it.
 
 use super::interval::Interval;
 use super::memory::{Extent, writes_anywhere};

@@ -7,6 +7,7 @@ mod evidence;
 mod facts;
 mod floats;
 mod interval;
+mod loads;
 mod loops;
 mod memory;
 mod operations;

@@ -11,10 +11,9 @@ use super::{Effort, Evidence, Verdict, key};
 use crate::edit::written_place;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tine_ir::list::LEN;
 use tine_ir::{
-    BinaryOp, Block, Body, Callee, Function, Inst, InstKind, Label, Module, Op, Place, Step,
-    ThreadValue, Type, TypeKind, Value,
+    BinaryOp, Block, Body, Callee, Function, Inst, InstKind, Label, Module, Op, Place, ThreadValue,
+    Type, TypeKind, Value,
 };
 
 #[derive(Clone, Default)]
@@ -135,11 +134,11 @@ impl<'a> Walker<'a> {
         facts.interval(&self.terms, number).as_point().map_or(number, Number::constant)
     }
 
-    fn number(&self, state: &State, value: Value) -> Number {
+    pub fn number(&self, state: &State, value: Value) -> Number {
         self.settle(&state.facts, self.values[value].number)
     }
 
-    fn extent(&self, state: &State, place: &Place) -> Extent {
+    pub fn extent(&self, state: &State, place: &Place) -> Extent {
         self.aliases.extent(place, |value| Some(self.number(state, value)))
     }
 
@@ -363,37 +362,6 @@ impl<'a> Walker<'a> {
         self.note_interval(state, value);
     }
 
-    fn load(&mut self, state: &mut State, ty: Type, place: &Place) -> Held {
-        let bounds = Interval::of(ty, &self.module.types);
-        if let Some(local) = self.aliases.variable(place) {
-            return state.variables.get(local.as_u32()).copied().unwrap_or_else(|| {
-                let held = Held { number: self.terms.unknown(bounds), drift: None };
-                *state.variables.slot(local.as_u32()).insert(held)
-            });
-        }
-        let extent = self.extent(state, place);
-        let number = if let Some(cell) =
-            state.cells.iter().find(|cell| (cell.extent, cell.ty) == (extent, ty))
-        {
-            cell.value
-        } else if let Some(bits) = self.aliases.constant(place, |value| self.number(state, value)) {
-            self.compute(state, ty, &Op::Const(bits))
-        } else {
-            // A length fits a signed word.
-            let high = if self.is_length(place) { bounds.high / 2 } else { bounds.high };
-            let value = self.terms.unknown(Interval { high, ..bounds });
-            remember(&mut state.cells, Cell { extent, ty, value });
-            value
-        };
-        Held { number, drift: None }
-    }
-
-    fn is_length(&self, place: &Place) -> bool {
-        let [way @ .., Step::Field(LEN)] = &place.path[..] else { return false };
-        let list = Place { root: place.root, path: way.to_vec() };
-        self.module.types.is_list(self.module.place_type(self.body, &list))
-    }
-
     fn never_wraps(&self, state: &State, op: &Op) -> bool {
         let &Op::Binary(op, a, b) = op else { return false };
         let interval = |value| state.facts.interval(&self.terms, self.number(state, value));
@@ -417,7 +385,7 @@ impl<'a> Walker<'a> {
         Some(Drift { by, may_wrap: drift.may_wrap || matches!(op, WrapAdd | WrapSub), ..drift })
     }
 
-    fn compute(&mut self, state: &mut State, ty: Type, op: &Op) -> Number {
+    pub fn compute(&mut self, state: &mut State, ty: Type, op: &Op) -> Number {
         let mut operands = [Number::default(); 3];
         let inputs: &[Value] = match *op {
             Op::Unary(_, a) | Op::Convert(a) | Op::BitCast(a) => &[a],

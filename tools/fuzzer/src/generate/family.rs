@@ -90,6 +90,9 @@ impl Generator {
             self.rng.shuffle(&mut fields);
             variants.push(fields);
         }
+        if index == 0 && self.has_heap() && self.rng.bool() {
+            variants = super::overlays::variants();
+        }
         self.own_family().types.push(Declared { form, variants, methods: vec![] });
         self.favourites.push(own);
     }

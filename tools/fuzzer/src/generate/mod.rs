@@ -9,6 +9,7 @@ mod kernel;
 mod literals;
 mod loops;
 mod numbers;
+mod overlays;
 mod patterns;
 mod places;
 mod scope;
@@ -152,6 +153,9 @@ impl Generator {
         types.extend(items.filter(|_| self.theme != Theme::Mixed));
         if self.theme == Theme::Loops && self.rng.bool() {
             types[0] = self.number_type(&scope).slice();
+        }
+        if self.has_overlay() && self.one_in(4) {
+            types.push(overlays::OVERLAY);
         }
         types.iter().map(|ty| self.variable(ty, false)).collect()
     }

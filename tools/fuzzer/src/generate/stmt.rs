@@ -24,10 +24,11 @@ enum Statement {
     If,
     Match,
     Catch,
+    Overlay,
 }
 
 /// How often each is tried, in a program of loops, of heap values, and of anything.
-const WEIGHTS: [(Statement, [u32; 3]); 17] = [
+const WEIGHTS: [(Statement, [u32; 3]); 18] = [
     (Statement::Bind, [8, 6, 12]),
     (Statement::Copy, [3, 12, 3]),
     (Statement::Assign, [30, 20, 14]),
@@ -45,6 +46,7 @@ const WEIGHTS: [(Statement, [u32; 3]); 17] = [
     (Statement::If, [4, 3, 3]),
     (Statement::Match, [0, 2, 2]),
     (Statement::Catch, [1, 2, 2]),
+    (Statement::Overlay, [12, 8, 6]),
 ];
 
 impl Generator {
@@ -119,6 +121,7 @@ impl Generator {
                     Op::Assign("").stmt([place, value])
                 }
             },
+            Statement::Overlay => self.overlay_loop(scope)?,
             Statement::TakeApart => self.take_apart(scope)?,
             Statement::NameSlice => {
                 let items = self.stored(scope, &|ty| ty.element().is_some())?;
