@@ -36,6 +36,7 @@ fn a_million_updates_allocate_only_a_few_times() {
         ("handovers", 40_000, 40),
         ("glances", 20_000, 30),
         ("rebuilds", 10_000, 30),
+        ("cursors", 210, 30),
         ("removals", 20_000, 100),
     ] {
         let output = run(

@@ -134,7 +134,13 @@ impl Lowerer<'_> {
         let [ty, result] = [body[param].ty, signature.result].map(|ty| self.concrete(ty, args));
         if usage.starts_variable.iter().any(|&id| is_whole(id)) {
             // A cursor that only walks a tree is better off borrowing it, and then needs no counts.
-            return self.sum(ty).is_none()
+            let is_tree = self.sum(ty).is_some_and(|sum| sum.variants.iter().any(|it| it.boxed));
+            let mut is_another_owner = |id: ExprId| {
+                let other = self.concrete(body[id].ty, args);
+                other != ty && self.repr(other).counted
+            };
+            return !is_tree
+                || usage.starts_variable.iter().any(|&id| is_another_owner(id))
                 || self.repr(result).counted
                 || signature.params.iter().any(|param| param.by_mut_ref)
                 || usage::makes_or_changes(body, body[param].ty);

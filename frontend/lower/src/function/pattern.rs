@@ -255,9 +255,12 @@ impl<'p> Writer<'_, 'p> {
         let mut all_keys = vec![];
         for (index, arm) in arms.iter().enumerate() {
             if index + 1 == arms.len() && always_matches(env, arm.pattern) {
-                // With every tag listed, a jump table needs no test of its range.
-                let listed =
-                    sum.iter().filter(|it| it.variants.len() as i128 <= SWITCH_RANGE_LIMIT);
+                // With every tag listed, a jump table needs no test of its range. An enum may have
+                // come from C with some other value, which this arm must catch.
+                let listed = sum.iter().filter(|it| {
+                    !matches!(it.tagging, Tagging::Bare(_))
+                        && it.variants.len() as i128 <= SWITCH_RANGE_LIMIT
+                });
                 let rest =
                     listed.flat_map(|sum| &sum.variants).filter(|it| !seen.contains(&it.tag));
                 let rest: Vec<_> = rest.map(|variant| key_type.encode(variant.tag)).collect();
