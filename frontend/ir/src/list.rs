@@ -2,6 +2,10 @@
 //!
 //! Its data leads to as many elements as its length says. Its words are reached only through
 //! places that have the record in their type. An `Unshare` of its cell leaves its length alone.
+//!
+//! A cell's second word is its size in bytes. A function marked `grows` takes a list's address, a
+//! number of elements and a site, and leaves the list with one owner and room for that many more. It
+//! is called last in a scope that is left earlier only if that already holds.
 
 use crate::{Type, TypeKind, Types};
 

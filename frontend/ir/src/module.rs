@@ -135,6 +135,8 @@ pub struct Attributes {
     pub never_returns: bool,
     /// Seldom called: on the way out of a trap, or to move a list to another cell.
     pub cold: bool,
+    /// It [gives a list room](crate::list) for more elements of this size.
+    pub grows: Option<u64>,
     /// No prologue: the body is one `Asm` with no register operands, then `Unreachable`.
     pub naked: bool,
     /// Part of `std` or of a board's support.

@@ -261,10 +261,12 @@ impl<'p> Lowerer<'p> {
         function.site = self.site(def, Span::default());
         // The stack's bound must tell a handler's calls from those of the code that dispatches it.
         let is_handler = attributes.interrupt.is_some() || program.name(def) == "on_exception";
+        let grown = (def == program.lang().list_grow).then(|| self.repr(args[0]).ir);
         function.attributes = ir::Attributes {
             no_inline: attributes.no_inline || attributes.naked || is_handler,
             never_returns: *abi.ty.result.kind() == TyKind::Never && !abi.has_status,
             cold: [program.lang().list_unshare, program.lang().list_grow].contains(&def),
+            grows: grown.map(|element| self.module.types.size(element)),
             naked: attributes.naked,
             library: program.is_std(def),
             section: attributes.section.clone(),

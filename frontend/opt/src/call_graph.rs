@@ -7,6 +7,8 @@ pub(crate) struct CallGraph {
     /// Each function comes in a later layer than those it calls, unless they call it back.
     pub layers: Vec<Vec<FuncId>>,
     pub recursive: EntitySet<FuncId>,
+    /// Those that call themselves through another function.
+    pub mutual: EntitySet<FuncId>,
 }
 
 pub(crate) fn direct_callee(kind: &InstKind) -> Option<FuncId> {
@@ -33,7 +35,8 @@ impl CallGraph {
     }
 
     pub fn of_callees(count: usize, callees: &SecondaryMap<FuncId, Vec<FuncId>>) -> CallGraph {
-        let mut graph = CallGraph { layers: vec![], recursive: EntitySet::new() };
+        let mut graph =
+            CallGraph { layers: vec![], recursive: EntitySet::new(), mutual: EntitySet::new() };
         let mut layer_of = SecondaryMap::<FuncId, Option<usize>>::new();
         for cycle in cycles(count, callees) {
             let called = cycle.iter().flat_map(|&member| &callees[member]);
@@ -43,6 +46,9 @@ impl CallGraph {
             for &member in &cycle {
                 layer_of[member] = Some(layer);
                 graph.layers[layer].push(member);
+                if cycle.len() > 1 {
+                    graph.mutual.insert(member);
+                }
                 if cycle.len() > 1 || callees[member].contains(&member) {
                     graph.recursive.insert(member);
                 }

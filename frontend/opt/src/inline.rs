@@ -3,10 +3,11 @@
 
 use crate::call_graph::direct_callee;
 use crate::edit::{contains, is_loop, label_mut, replace, walk_loops};
+use crate::lists::room::RoomTest;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use tine_ir::{
-    Access, Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op, Place,
-    Root, Value, walk, walk_mut,
+    Access, Block, Body, Builder, FuncId, Function, InstKind, Label, Linkage, Local, Module, Op,
+    Place, Root, Value, walk, walk_mut,
 };
 
 /// A callee that weighs more isn't inlined. A call itself weighs one, and one for each argument.
@@ -50,21 +51,21 @@ impl Eagerness {
             Eagerness::ForGpu => return !crate::gpu::may_stay_a_call(body),
         };
         let is_placed = attributes.section.is_some() || attributes.stack.is_some();
-        let sizes =
-            body.locals.values().map(|local| local.ty).filter(|&ty| !module.types.is_scalar(ty));
-        let local_bytes = sizes.map(|ty| module.types.size(ty)).fold(0, u64::saturating_add);
+        let is_for_speed = matches!(self, Eagerness::ForSpeed { .. });
+        let limit = limit + if is_for_speed { weight_of_room_tests(module, body) } else { 0 };
         !(attributes.no_inline || attributes.never_returns || is_placed)
-            && local_bytes <= MAX_LOCAL_BYTES
-            && weight(body) <= limit + body.params.len()
+            && local_bytes(module, body) <= MAX_LOCAL_BYTES
+            && weight(&body.block) <= limit + body.params.len()
     }
 
-    /// C makes a loop of a last call, which checks and the stack's trap rule out. This saves as many.
+    /// Of a function that is alone in its cycle of calls. Inlining it once halves its calls, and so its
+    /// frames, each of which then holds the locals of every copy.
     pub fn wants_own_calls(self, module: &Module, id: FuncId) -> bool {
         let (function, mut calls) = (&module.functions[id], 0);
-        if let (Eagerness::ForSpeed { .. }, Some(body)) = (self, &function.body) {
-            walk(&body.block, &mut |it| calls += usize::from(direct_callee(&it.kind) == Some(id)));
-        }
+        let (Eagerness::ForSpeed { .. }, Some(body)) = (self, &function.body) else { return false };
+        walk(&body.block, &mut |it| calls += usize::from(direct_callee(&it.kind) == Some(id)));
         calls > 0
+            && local_bytes(module, body) <= MAX_LOCAL_BYTES / (calls as u64 + 1)
             && !function.attributes.library
             && Eagerness::UpTo(RECURSIVE / calls.max(5)).wants(module, function)
     }
@@ -99,10 +100,27 @@ pub(crate) fn called_by_one_loop(module: &Module) -> EntitySet<FuncId> {
     called
 }
 
-/// About the number of machine instructions.
-fn weight(body: &Body) -> usize {
-    let mut weight = 0usize;
+/// Of the locals that aren't scalars.
+fn local_bytes(module: &Module, body: &Body) -> u64 {
+    let types = body.locals.values().map(|it| it.ty).filter(|&ty| !module.types.is_scalar(ty));
+    types.map(|ty| module.types.size(ty)).fold(0, u64::saturating_add)
+}
+
+/// In a caller's loop, these become one comparison each.
+fn weight_of_room_tests(module: &Module, body: &Body) -> usize {
+    let mut total = 0;
     walk(&body.block, &mut |inst| {
+        if RoomTest::of(module, &inst.kind).is_some() {
+            inst.kind.each_block(|block| total += weight(block));
+        }
+    });
+    total
+}
+
+/// About the number of machine instructions.
+fn weight(block: &Block) -> usize {
+    let mut weight = 0usize;
+    walk(block, &mut |inst| {
         weight = weight.saturating_add(match &inst.kind {
             // Assembly may define labels, and both may depend on having a frame of their own.
             InstKind::Asm(_) | InstKind::Let(_, Op::StackPointer) => usize::MAX,

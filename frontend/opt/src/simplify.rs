@@ -57,7 +57,7 @@ pub(crate) fn simplify(
             module.functions[id].body = Some(body);
             let function = &module.functions[id];
             if graph.recursive.contains(id) {
-                if eagerness.wants_own_calls(module, id) {
+                if !graph.mutual.contains(id) && eagerness.wants_own_calls(module, id) {
                     module.functions[id].body = Some(with_own_calls_inlined(module, id, effort));
                 }
             } else if eagerness.wants(module, function) {

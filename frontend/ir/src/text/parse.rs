@@ -281,6 +281,7 @@ impl Parser<'_> {
                 "never_returns" => attributes.never_returns = true,
                 "naked" => attributes.naked = true,
                 "library" => attributes.library = true,
+                "grows" => attributes.grows = Some(self.scan.number()?),
                 "section" => attributes.section = Some(self.scan.string()?),
                 "align" => attributes.align = Some(self.scan.number()?),
                 "stack" => attributes.stack = Some(self.scan.number()?),

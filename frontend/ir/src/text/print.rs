@@ -190,6 +190,7 @@ impl<'a> Printer<'a> {
             no_inline,
             never_returns,
             cold,
+            grows,
             naked,
             library,
             section,
@@ -207,6 +208,7 @@ impl<'a> Printer<'a> {
         ];
         let mut text: String =
             flags.into_iter().filter(|(set, _)| **set).map(|(_, word)| word).collect();
+        text.extend(grows.map(|size| format!(" grows {size}")));
         text.extend(section.as_ref().map(|section| format!(" section {}", quoted(section))));
         text.extend(align.map(|align| format!(" align {align}")));
         text.extend(stack.map(|stack| format!(" stack {stack}")));

@@ -26,6 +26,7 @@ const STEPS_PER_INSTRUCTION: usize = 100;
 /// which functions never do.
 pub(crate) fn needs_counts(kind: &InstKind, is_quiet: impl Fn(FuncId) -> bool) -> bool {
     match kind {
+        // The allocator touches no cell that has an owner, and if it fails nothing is released.
         InstKind::Let(_, Op::Allocate { .. }) | InstKind::Retain(_) => false,
         InstKind::MoveElements { .. } => false,
         InstKind::Let(_, op) => has_effect(op) || matches!(op, Op::IsUnique(_)),

@@ -8,6 +8,7 @@
 //! and if it isn't, the loop never comes to a use of it.
 
 mod paths;
+pub mod room;
 mod survey;
 
 use crate::edit::{contains, has_effect, is_loop};
