@@ -3,6 +3,7 @@
 mod addresses;
 mod call_checks;
 mod call_graph;
+mod carry;
 mod cooperate;
 mod counts;
 mod dead_code;

@@ -114,6 +114,7 @@ pub fn passes(options: &Options) -> Vec<Pass> {
         crate::hoist::hoist_checks(module, options.has_vectors);
     });
     add(for_speed, "speculate-checks", |module, _, _| speculate::speculate_checks(module));
+    add(for_speed && cpu, "carry-stores", |module, _, _| crate::carry::carry_stores(module));
     add(for_speed && cpu, "keep-room", |module, _, _| crate::lists::room::keep_room(module));
     add(optimise && !gpu && !quick, "narrow", |module, _, _| {
         if module.types.pointer_bytes() == 4 {
