@@ -144,6 +144,12 @@ impl<'p> Writer<'p> {
         if let Some((a, b)) = self.raw(0).zip(self.raw(1)) {
             return self.delegate_pair(a, b);
         }
+        // One comparison, where taking cases would branch on data.
+        let count = self.variant_count();
+        if count > 0 && (0..count).all(|variant| self.fields(variant).is_empty()) {
+            let (a, b) = (self.position(0), self.position(1));
+            return self.delegate_pair(a, b);
+        }
         self.by_cases(&mut |this, variant, own| {
             let compare = |this: &mut Self, others: Vec<ExprId>| {
                 let each = own.iter().zip(others).map(|(&a, b)| this.delegate_pair(a, b)).collect();

@@ -26,7 +26,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shape::{address_of, checked_condition, loop_body, walk_repeated};
 use std::sync::Arc;
-use tine_ir::{Access, Block, Body, Builder, Function, Inst, InstKind, Module, Value, walk};
+use tine_ir::{
+    Access, Block, Body, Builder, Function, Inst, InstKind, Module, Place, Step, TypeKind, Value,
+    walk,
+};
 use trial::Trial;
 use wording::Wording;
 
@@ -35,6 +38,8 @@ const MAX_LOOP_SIZE: usize = 1200;
 const MAX_NESTING: u32 = 8;
 /// A loop with no more passes than this is as good as written out.
 const FEW_PASSES: i128 = 5;
+/// A loop over part of an array this short is over before a test ahead of it would pay.
+const SHORT_ARRAY: u64 = 8;
 /// A copy is made if it saves a check for every so many instructions.
 const SIZE_PER_CHECK: usize = 40;
 
@@ -55,9 +60,24 @@ impl Context<'_> {
     }
 
     fn has_few_passes(&self, kind: &InstKind) -> bool {
-        let &InstKind::For { start, end, .. } = kind else { return false };
+        let &InstKind::For { counter, start, end, ref body, .. } = kind else { return false };
         let [start, end] = [start, end].map(|it| self.interval(it).and_then(Interval::as_point));
-        start.zip(end).is_some_and(|(start, end)| end - start <= FEW_PASSES)
+        match start.zip(end) {
+            Some((start, end)) => end - start <= FEW_PASSES,
+            None => body.iter().any(|inst| self.indexes_short_array(inst, counter)),
+        }
+    }
+
+    fn indexes_short_array(&self, inst: &Inst, counter: Value) -> bool {
+        let mut found = false;
+        inst.kind.each_place(|place| {
+            let Some((&Step::Index(index), path)) = place.path.split_last() else { return };
+            let array =
+                self.module.place_type(self.body, &Place { root: place.root, path: path.into() });
+            found |= matches!(self.module.types[array], TypeKind::Array(_, ..=SHORT_ARRAY))
+                && self.findings.number(index) == self.findings.number(counter);
+        });
+        found
     }
 }
 

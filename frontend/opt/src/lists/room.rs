@@ -316,15 +316,20 @@ impl Rewriter<'_> {
             });
             self.block(b, vec![inst], false);
             let [cell, data] = [CELL, DATA].map(|it| b.op(Type::PTR, Op::Load(list.field(it))));
-            let one_word = b.int(word, self.module.types.pointer_bytes().into());
-            let size_at = b.op(Type::PTR, Op::Offset(cell, one_word));
-            let size_at = b.bit_cast(size_at, self.word_reference);
-            let size = b.op(word, Op::Load(Place::behind(size_at)));
-            let [cell, data] = [cell, data].map(|it| b.bit_cast(it, word));
-            let end = b.binary(BinaryOp::WrapAdd, cell, size);
-            let bytes = b.binary(BinaryOp::WrapSub, end, data);
-            let most = b.binary_with(BinaryOp::Div, bytes, test.element_size.into());
-            b.push(InstKind::Store(limit.clone(), most));
+            // Only the test's shape is known, and not that it has left the list one owner.
+            let condition = b.op(Type::BOOL, Op::IsUnique(cell));
+            let then = b.block(|b| {
+                let one_word = b.int(word, self.module.types.pointer_bytes().into());
+                let size_at = b.op(Type::PTR, Op::Offset(cell, one_word));
+                let size_at = b.bit_cast(size_at, self.word_reference);
+                let size = b.op(word, Op::Load(Place::behind(size_at)));
+                let [cell, data] = [cell, data].map(|it| b.bit_cast(it, word));
+                let end = b.binary(BinaryOp::WrapAdd, cell, size);
+                let bytes = b.binary(BinaryOp::WrapSub, end, data);
+                let most = b.binary_with(BinaryOp::Div, bytes, test.element_size.into());
+                b.push(InstKind::Store(limit.clone(), most));
+            });
+            b.push(InstKind::If { condition, then, otherwise: vec![] });
         });
         b.push(InstKind::If { condition, then: vec![], otherwise });
     }
