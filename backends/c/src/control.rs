@@ -3,7 +3,7 @@
 use crate::Dialect;
 use crate::expression::{Expr, declare};
 use crate::function::{Result, Writer, returned_record};
-use tine_ir::{Block, Callee, Inst, InstKind, Label, Type, Value, walk};
+use tine_ir::{Block, Callee, Inst, InstKind, Label, Type, Value, has_ended, walk};
 
 pub struct Construct {
     /// `None` for a `switch`.
@@ -39,10 +39,6 @@ fn can_leave(block: &Block) -> bool {
         };
     });
     found
-}
-
-fn has_ended(block: &Block) -> bool {
-    block.last().is_some_and(|last| last.kind.is_terminator())
 }
 
 impl Writer<'_, '_> {

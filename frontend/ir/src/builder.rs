@@ -56,7 +56,7 @@ impl Builder {
 
     /// Whether the current block has its terminator.
     pub fn has_ended(&self) -> bool {
-        self.current.last().is_some_and(|inst| inst.kind.is_terminator())
+        crate::has_ended(&self.current)
     }
 
     pub fn push(&mut self, kind: InstKind) {

@@ -29,4 +29,4 @@ pub use text::{ParseError, parse};
 pub use tine_diagnostic::Activity;
 pub use types::{Type, TypeKind, Types};
 pub use verify::{Verified, VerifyError, verify};
-pub use visit::{walk, walk_mut};
+pub use visit::{has_ended, walk, walk_mut};

@@ -185,6 +185,11 @@ macro_rules! visitors {
 visitors!(walk, each_block, each_place, each_operand, each_result,);
 visitors!(walk_mut, each_block_mut, each_place_mut, each_operand_mut, each_result_mut, mut);
 
+/// Whether its last instruction is a terminator.
+pub fn has_ended(block: &[Inst]) -> bool {
+    block.last().is_some_and(|inst| inst.kind.is_terminator())
+}
+
 impl InstKind {
     /// The label that it gives to its block.
     pub fn label(&self) -> Option<crate::Label> {

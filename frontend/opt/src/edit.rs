@@ -17,6 +17,11 @@ pub(crate) fn each_body(module: &mut Module, mut edit: impl FnMut(&mut Module, &
     }
 }
 
+/// Instructions have no numbers, so each is known by its address while it stays where it is.
+pub(crate) fn address_of(inst: &Inst) -> usize {
+    std::ptr::from_ref(inst).addr()
+}
+
 pub(crate) fn contains(block: &Block, wanted: impl Fn(&InstKind) -> bool) -> bool {
     fn search(block: &Block, wanted: &impl Fn(&InstKind) -> bool) -> bool {
         block.iter().any(|inst| {

@@ -7,7 +7,7 @@ use crate::remarks::{self, Event};
 use crate::speculate::fitting;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
-use tine_ir::{Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value};
+use tine_ir::{Block, Body, Function, Inst, InstKind, Label, Module, Op, Type, Value, has_ended};
 
 pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort: Effort) {
     let findings = analyse(module, function, body, effort);
@@ -25,10 +25,6 @@ pub(crate) fn fold(module: &Module, function: &Function, body: &mut Body, effort
     if !has_ended(&body.block) {
         body.block.push(Inst { kind: InstKind::Unreachable, site: function.site });
     }
-}
-
-fn has_ended(block: &Block) -> bool {
-    block.last().is_some_and(|inst| inst.kind.is_terminator())
 }
 
 struct Folder<'a> {

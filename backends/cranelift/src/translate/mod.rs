@@ -19,7 +19,7 @@ use std::borrow::Cow;
 use tine_backend::{Error, Request};
 use tine_ir::{
     BinaryOp, Block, Body, Function, Inst, InstKind, Label, Linkage, Local, Module, Site, Type,
-    Value,
+    Value, has_ended,
 };
 use tine_targets::Arch;
 
@@ -400,8 +400,4 @@ impl<'a> Translator<'a> {
             (index, self.out.func.declare_imported_user_function(name))
         })
     }
-}
-
-fn has_ended(block: &Block) -> bool {
-    block.last().is_some_and(|inst| inst.kind.is_terminator())
 }

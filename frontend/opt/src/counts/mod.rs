@@ -9,7 +9,7 @@ mod holders;
 mod state;
 
 use crate::call_graph::direct_callee;
-use crate::edit::{contains, has_effect, size};
+use crate::edit::{address_of, contains, has_effect, size};
 use crate::remarks::{self, Event};
 use cranelift_entity::EntitySet;
 use holders::Holders;
@@ -34,10 +34,6 @@ pub(crate) fn needs_counts(kind: &InstKind, is_quiet: impl Fn(FuncId) -> bool) -
         InstKind::Unshare { .. } => true,
         other => crate::range::writes_anywhere(other),
     }
-}
-
-fn address_of(inst: &Inst) -> usize {
-    std::ptr::from_ref(inst).addr()
 }
 
 /// Gives whether anything changed. Nothing in a `quiet` function [`needs_counts`].

@@ -3,7 +3,8 @@
 
 use super::Context;
 use super::formula::Input;
-use super::shape::{Writes, address_of, checked_condition, leaves};
+use super::shape::{Writes, checked_condition, leaves};
+use crate::edit::address_of;
 use crate::range::Interval;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -16,7 +16,7 @@ mod trial;
 mod variables;
 mod wording;
 
-use crate::edit::{can_be_copied, size};
+use crate::edit::{address_of, can_be_copied, size};
 use crate::range::{self, Aliases, Effort, Findings, Interval};
 use crate::remarks::{self, Event};
 use bounds::Solver;
@@ -24,7 +24,7 @@ use formula::{Formula, Formulas};
 use graph::Graph;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use shape::{address_of, checked_condition, loop_body, walk_repeated};
+use shape::{checked_condition, loop_body, walk_repeated};
 use std::sync::Arc;
 use tine_ir::{
     Access, Block, Body, Builder, Function, Inst, InstKind, Module, Place, Step, TypeKind, Value,

@@ -2,8 +2,7 @@
 
 use super::Plan;
 use super::guard::Guard;
-use super::shape::address_of;
-use crate::edit::fresh_copy;
+use crate::edit::{address_of, fresh_copy};
 use rustc_hash::FxHashSet;
 use tine_ir::{Block, Builder, Inst, InstKind, Module};
 

@@ -6,11 +6,6 @@ use crate::range::{Cell, Extent, Number, writes_anywhere};
 use crate::speculate::is_check;
 use tine_ir::{Block, Inst, InstKind, Label, Local, Module, Place, Root, Step, Type, Value, walk};
 
-/// Instructions have no numbers, so each is known by its address while it stays where it is.
-pub(super) fn address_of(inst: &Inst) -> usize {
-    std::ptr::from_ref(inst).addr()
-}
-
 pub(super) fn loop_body(kind: &InstKind) -> Option<&Block> {
     match kind {
         InstKind::Loop { body, .. } | InstKind::For { body, .. } => Some(body),

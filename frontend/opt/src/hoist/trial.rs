@@ -11,8 +11,8 @@ use super::formula::{Formula, Formulas, Operator};
 use super::graph::{Definition, Graph, Path, Term};
 use super::guard::Guard;
 use super::rewrite::without;
-use super::shape::{address_of, any, checked_condition, stored_variables};
-use crate::edit::{fresh_copy, size};
+use super::shape::{any, checked_condition, stored_variables};
+use crate::edit::{address_of, fresh_copy, size};
 use crate::speculate::wrapping;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tine_ir::{

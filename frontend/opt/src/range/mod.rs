@@ -21,6 +21,7 @@ pub(crate) use interval::Interval;
 pub(crate) use memory::{Aliases, Cell, Extent, writes_anywhere};
 pub(crate) use terms::Number;
 
+use crate::edit::address_of;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use terms::{Definition, Terms};
@@ -58,11 +59,6 @@ pub(crate) struct Findings {
     evidence: FxHashMap<usize, Evidence>,
 }
 
-/// Instructions have no numbers, so each is known by its address.
-fn key(inst: &Inst) -> usize {
-    std::ptr::from_ref(inst).addr()
-}
-
 pub(crate) fn analyse(
     module: &Module,
     function: &Function,
@@ -76,17 +72,17 @@ pub(crate) fn analyse(
 
 impl Findings {
     pub fn verdict(&self, inst: &Inst) -> Option<Verdict> {
-        self.verdicts.get(&key(inst)).copied()
+        self.verdicts.get(&address_of(inst)).copied()
     }
 
     /// Of a check, while remarks are wanted.
     pub fn evidence(&self, inst: &Inst) -> Option<Evidence> {
-        self.evidence.get(&key(inst)).copied()
+        self.evidence.get(&address_of(inst)).copied()
     }
 
     /// On a 32-bit target, an interval that holds all of its 64-bit operands.
     pub fn wide_operands(&self, inst: &Inst) -> Interval {
-        self.wide_operands.get(&key(inst)).copied().unwrap_or(Interval::ALL)
+        self.wide_operands.get(&address_of(inst)).copied().unwrap_or(Interval::ALL)
     }
 
     /// The least and the greatest that a value can be. Only a thorough analysis keeps these.

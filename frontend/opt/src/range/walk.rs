@@ -7,8 +7,8 @@ use super::memory::{Aliases, Cell, Extent, remember, writes_anywhere};
 use super::operations::{Calculator, blank};
 use super::terms::{Number, Terms};
 use super::trie::Trie;
-use super::{Effort, Evidence, Verdict, key};
-use crate::edit::written_place;
+use super::{Effort, Evidence, Verdict};
+use crate::edit::{address_of, written_place};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tine_ir::{
@@ -95,7 +95,7 @@ impl<'a> Walker<'a> {
 
     fn decide(&mut self, inst: &Inst, verdict: Verdict) {
         if self.trial_depth == 0 {
-            self.verdicts.insert(key(inst), verdict);
+            self.verdicts.insert(address_of(inst), verdict);
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Walker<'a> {
             }
         });
         if !all.is_empty() {
-            self.wide_operands.insert(key(inst), all);
+            self.wide_operands.insert(address_of(inst), all);
         }
     }
 
@@ -207,7 +207,7 @@ impl<'a> Walker<'a> {
             },
             InstKind::Check { ok, .. } => {
                 if !self.definitions.is_empty() && self.trial_depth == 0 {
-                    self.evidence.insert(key(inst), self.evidence(&state, ok));
+                    self.evidence.insert(address_of(inst), self.evidence(&state, ok));
                 }
                 let ok = self.values[ok].number;
                 if state.facts.clone().assume(&self.terms, ok, false).is_err() {
