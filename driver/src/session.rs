@@ -81,7 +81,7 @@ impl Session {
         let parse = |name: &str, text: &str| shelf.parse((&cache, &sources, &timings), name, text);
         let load = || {
             let modules = Modules::read(&sources.entry, extra, &sources, &facts.arch, &parse);
-            // Names are resolved on one thread.
+            // Resolving names takes one thread, which leaves the others free for the ledgers.
             rayon::join(|| Program::new(modules, &sources, facts, evaluator), || shelf.decode()).0
         };
         let program = timings.phase("parse", load);

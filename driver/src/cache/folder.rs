@@ -3,7 +3,7 @@
 //! A file is never changed: it is removed and made anew. One that is unfinished, because its build
 //! is still at work, was killed or ran out of disk, fails its checksum. So nothing needs a lock.
 
-use super::Key;
+use super::{Key, digest};
 use crate::{Error, Result};
 use std::fs::{self, DirEntry, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
@@ -111,7 +111,7 @@ impl Folder {
     fn locate(&self, label: Label) -> (PathBuf, u128) {
         let hash = blake3::keyed_hash(&self.compiler, label.name);
         let path = self.path.join(format!("{}{EXTENSION}", &hash.to_hex()[..32]));
-        (path, XxHash3_128::oneshot(hash.as_bytes()) ^ label.purpose)
+        (path, digest(hash.as_bytes()) ^ label.purpose)
     }
 
     /// Its length without its checksum, and the hash that its contents should have. A file is never
@@ -133,7 +133,7 @@ impl Folder {
         let mut bytes = vec![];
         bytes.try_reserve_exact(length as usize).ok()?;
         file.take(length).read_to_end(&mut bytes).ok()?;
-        (XxHash3_128::oneshot(&bytes) == hash).then_some(bytes)
+        (digest(&bytes) == hash).then_some(bytes)
     }
 
     /// The file, if it is sound. This is quicker than reading a large one into fresh memory.
@@ -152,7 +152,7 @@ impl Folder {
     pub fn write(&self, label: Label, contents: &[u8], mode: u32) {
         let Some(mut tally) = self.tally.get_or_init(|| self.prepare()).as_ref() else { return };
         let (path, mask) = self.locate(label);
-        let checksum = (XxHash3_128::oneshot(contents) ^ mask).to_le_bytes();
+        let checksum = (digest(contents) ^ mask).to_le_bytes();
         let blocks = ((contents.len() + checksum.len()) as u64).div_ceil(BLOCK_BYTES);
         if tally.write_all(&vec![0; blocks as usize]).is_err() {
             return;

@@ -38,7 +38,7 @@ pub struct Node {
     pub edges: Vec<usize>,
     /// The node that stands in for it, in this program.
     pub replacement: Option<usize>,
-    /// Its IR, if this build has made it and may still need it. Encoded, it takes a tenth of the
+    /// Its IR, if this build has made it and may still need it. Encoded, it takes far less
     /// memory, and that saves more time than decoding takes.
     pub module: Option<Vec<u8>>,
     pub offer: OnceLock<Option<Box<Module>>>,

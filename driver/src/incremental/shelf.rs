@@ -80,8 +80,10 @@ impl Shelf {
         text: &str,
     ) -> Ledger {
         let fetched = self.fetched().remove(module);
-        let mut ledger = fetched.unwrap_or_else(|| self.read(cache, sources, module, text));
-        ledger.decode();
-        ledger
+        fetched.unwrap_or_else(|| {
+            let mut ledger = self.read(cache, sources, module, text);
+            ledger.decode();
+            ledger
+        })
     }
 }

@@ -21,7 +21,7 @@ struct Entry<'a> {
     functions: Vec<&'a str>,
 }
 
-/// Explains a `--release` build. With `all`, that of the modules that the file uses too.
+/// Explains an optimised build. With `all`, that of the modules that the file uses too.
 pub fn explain_opt(file: &Path, settings: &Settings, all: bool) -> Result<()> {
     let session = Session::open(file, settings)?;
     session.check()?;
