@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "push.h"
 #include "random.h"
 
 enum { NOT_A_DIGIT = 255, BYTES_PER_LINE = 57, ATTACHMENTS = 1200 };
@@ -15,15 +16,6 @@ typedef struct {
   uint8_t *items;
   int64_t len, room;
 } Bytes;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static void fill_digit_values(void) {
   memset(digit_values, NOT_A_DIGIT, sizeof digit_values);

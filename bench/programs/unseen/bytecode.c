@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "push.h"
+
 typedef enum {
   CONSTANT, LOAD, STORE, PLUS, MINUS, TIMES, REMAINDER, BELOW, JUMP, JUMP_IF_ZERO, CALL, RETURN, HALT
 } Opcode;
@@ -25,15 +27,6 @@ typedef struct {
   Frame *items;
   int64_t len, room;
 } Frames;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static void push(Stack *stack, int64_t value) { PUSH(*stack, value); }
 

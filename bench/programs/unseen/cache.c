@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "push.h"
 #include "random.h"
 
 enum { REQUESTS = 1200000, KEYS = 50000, ANCHOR = 0, FEWEST_SLOTS = 8 };
@@ -39,15 +40,6 @@ typedef struct {
   } nodes;
   Map node_of;
 } Cache;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static const uint64_t SPREAD = 0x9E3779B97F4A7C15u;
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "push.h"
 #include "random.h"
 
 enum { DOCUMENTS = 10, ROUNDS = 40 };
@@ -56,15 +57,6 @@ typedef struct {
 typedef struct {
   int64_t values, flags_set, sum, letters, prices;
 } Tally;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static void release(const Value *value) {
   if (value->kind == ARRAY) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "push.h"
 #include "random.h"
 
 enum { WIDTH = 800, HEIGHT = 600, SPHERES = 36, BOUNCES = 4 };
@@ -54,15 +55,6 @@ typedef struct {
   uint8_t *items;
   int64_t len, room;
 } Bytes;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static const Vector SKY = {0.5, 0.7, 0.9};
 static const double AMBIENT = 0.1, NEAREST = 1e-6;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "push.h"
 #include "random.h"
 
 enum { SIDE = 150, TOWNS = SIDE * SIDE, MOTORWAYS = 100, STARTS = 50 };
@@ -32,15 +33,6 @@ typedef struct {
   Arrival *items;
   int64_t len, room;
 } Queue;
-
-#define PUSH(list, item)                                                        \
-  do {                                                                          \
-    if ((list).len == (list).room) {                                            \
-      (list).room = (list).room ? 2 * (list).room : 4;                          \
-      (list).items = realloc((list).items, (list).room * sizeof *(list).items); \
-    }                                                                           \
-    (list).items[(list).len++] = (item);                                        \
-  } while (0)
 
 static bool earlier(Arrival a, Arrival b) {
   return a.minutes != b.minutes ? a.minutes < b.minutes : a.town < b.town;
